@@ -1,0 +1,1 @@
+"""Reasoning, with proof, about Bayesian network classifiers."""

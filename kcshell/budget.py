@@ -1,0 +1,41 @@
+"""The time and memory that one statement may use."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from kcshell.errors import BudgetError
+
+DEFAULT_MEMORY = 4 * 2**30
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Seconds from its creation, and bytes of working memory.
+
+    Long work calls `check` between its steps, and `reserve` before it allocates. `progress` hears
+    one line about the state of the work now and then.
+    """
+
+    seconds: float = math.inf
+    memory: int = DEFAULT_MEMORY
+    progress: Callable[[str], None] = lambda _: None
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def remaining(self) -> float:
+        return self.started + self.seconds - time.monotonic()
+
+    def check(self) -> None:
+        if self.remaining < 0:
+            raise BudgetError(f"the time budget of {self.seconds:g} s ran out; `set timeout` raises it")
+
+    def reserve(self, size: float, purpose: str) -> None:
+        """Refuse `size` bytes for `purpose` if they exceed the budget, or if time is up."""
+        self.check()
+        if size > self.memory:
+            raise BudgetError(
+                f"{purpose} would take more than the memory budget of {self.memory / 2**20:,.0f} MB; "
+                "`set memory` raises it"
+            )

@@ -1,0 +1,1 @@
+"""Layered diagrams as OBDDs in dd. No other package imports dd."""

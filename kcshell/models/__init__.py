@@ -1,0 +1,1 @@
+"""Features, tables, networks and classifiers, and how classifiers are learnt."""

@@ -1,0 +1,120 @@
+"""A Bayesian network classifier, and the integer scores that define its decisions."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kcshell.arrays import Indices, Ints
+from kcshell.errors import KcshellError
+from kcshell.models.factors import Factor
+from kcshell.models.features import Feature
+from kcshell.models.network import Network
+from kcshell.models.sums import FAR, RANGE, SURE, Comparison, Term
+from kcshell.models.table import Table
+
+TIE_TOLERANCE = 1e-9
+"""Labels whose log probabilities differ by this much or more are never treated as tied."""
+
+IMPOSSIBLE = -FAR
+"""The score of a zero probability."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Label c scores `bias[c]` plus `table[values of scope..., c]` of every table, in 1/`scale` nats.
+
+    `bias` grows with the label by more than rounding can move a sum, so that ties go to the later
+    label. One `IMPOSSIBLE` entry makes a label lose to all others but the earlier impossible ones.
+    """
+
+    scale: float
+    bias: Ints
+    tables: tuple[tuple[tuple[str, ...], Ints], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """Decides the label of `target` with the highest joint probability.
+
+    `factors` multiply to P(features, label): the network with its other variables summed out.
+    With `threshold` = (label, t) it decides that label, of two, where its posterior is at least t.
+    """
+
+    network: Network
+    target: Feature
+    features: tuple[Feature, ...]
+    factors: tuple[Factor, ...]
+    threshold: tuple[int, float] | None = None
+    training: Table | None = None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.target.values
+
+    @cached_property
+    def scores(self) -> Scores:
+        """The log tables, rounded once. Every decision anywhere is made from these integers."""
+        count = len(self.labels)
+        offsets, ranks = np.zeros(count), np.arange(count)
+        if self.threshold is not None:
+            label, level = self.threshold
+            offsets[label] = math.log1p(-level) - math.log(level)
+            ranks = (ranks == label).astype(np.int64)
+        zeros = [np.isneginf(factor.logs) for factor in self.factors]
+        logs = [np.where(zero, 0.0, f.logs) for f, zero in zip(self.factors, zeros, strict=True)]
+        extent = sum(float(np.abs(table).max()) + 1 for table in [*logs, offsets])
+        scale = 2.0 ** min(52, math.floor(math.log2(RANGE / 2 / extent)))
+        # Two labels' sums each err by half a unit per table, and by a few ulps of each logarithm.
+        slack = len(logs) + 2 + math.ceil(extent * scale * 2**-50)
+        if count * slack / scale >= TIE_TOLERANCE:
+            raise KcshellError(
+                f"{count} labels over {len(self.features)} features are too many to tell ties from "
+                f"differences of {TIE_TOLERANCE:g}; merge labels or drop features"
+            )
+        tables = []
+        for factor, table, zero in zip(self.factors, logs, zeros, strict=True):
+            rounded = np.where(zero, IMPOSSIBLE, np.rint(table * scale).astype(np.int64))
+            tables.append((factor.scope, np.broadcast_to(rounded, (*table.shape[:-1], count))))
+        return Scores(scale, np.rint(offsets * scale).astype(np.int64) + ranks * slack, tuple(tables))
+
+    @cached_property
+    def _comparisons(self) -> dict[tuple[int, int], Comparison]:
+        return {}
+
+    def beats(self, winner: int, loser: int) -> Comparison:
+        """The inputs where one label is preferred to another."""
+        if (winner, loser) not in self._comparisons:
+            self._comparisons[winner, loser] = (
+                self._later_beats(winner, loser) if winner > loser else self.beats(loser, winner).negation
+            )
+        return self._comparisons[winner, loser]
+
+    def _later_beats(self, later: int, earlier: int) -> Comparison:
+        terms = []
+        for scope, table in self.scores.tables:
+            ours, theirs = table[..., later], table[..., earlier]
+            values = np.where(theirs == IMPOSSIBLE, SURE, np.where(ours == IMPOSSIBLE, -FAR, ours - theirs))
+            if values.any():
+                terms.append(Term(scope, values))
+        return Comparison(int(self.scores.bias[later] - self.scores.bias[earlier]), tuple(terms))
+
+    def totals(self, codes: Mapping[str, Indices], rows: int) -> Ints:
+        """Each row's score for each label, shape (rows, labels), from known values of all features."""
+        totals = np.tile(self.scores.bias, (rows, 1))
+        for scope, table in self.scores.tables:
+            totals += table[tuple(codes[name] for name in scope)]
+            np.maximum(totals, IMPOSSIBLE, out=totals)
+        return np.where(totals < -RANGE, IMPOSSIBLE, totals)
+
+    def decide(self, codes: Mapping[str, Indices], rows: int) -> Ints:
+        """The position of each row's label."""
+        return best_labels(self.totals(codes, rows))
+
+
+def best_labels(totals: Ints) -> Ints:
+    """The last of the highest scores in each row."""
+    best: Ints = totals.shape[1] - 1 - np.argmax(totals[:, ::-1], axis=1)
+    return best

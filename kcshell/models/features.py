@@ -1,0 +1,144 @@
+"""A feature and its finite set of values: nominal, ordered numbers, or bins (a, b]."""
+
+import math
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from kcshell.arrays import Floats
+from kcshell.errors import KcshellError, suggestion
+
+MISSING = "?"
+
+Instance = Mapping[str, str]
+"""From feature name to value. A numeric feature takes a number or the label of a bin."""
+
+_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_PLAIN_NUMBER = re.compile(_NUMBER)
+_INTERVAL = re.compile(rf"([(\[])\s*({_NUMBER}|-inf)\s*,\s*({_NUMBER}|\+?inf)\s*([)\]])")
+
+
+def parse_number(text: str) -> float | None:
+    """The finite number that `text` spells in decimal, if it spells one."""
+    if _PLAIN_NUMBER.fullmatch(text) and math.isfinite(number := float(text)):
+        return number
+    return None
+
+
+def format_number(number: float) -> str:
+    """The shortest text that reads back as `number`."""
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def just_below(number: float) -> float:
+    """The cut that says `< number`, given that a cut c says `<= c`."""
+    return math.nextafter(number, -math.inf)
+
+
+def spell_cut(cut: float) -> tuple[str, bool]:
+    """A cut as a number's text, and whether that number itself falls below the cut."""
+    closed, opened = format_number(cut), format_number(math.nextafter(cut, math.inf))
+    strict = cut == just_below(0.0) or len(opened) + 4 < len(closed)
+    return (opened, False) if strict else (closed, True)
+
+
+def interval_label(low: float, high: float) -> str:
+    """The label of the numbers above `low` and at most `high`.
+
+    >>> interval_label(20, just_below(25)), interval_label(just_below(25), 25)
+    ('(20, 25)', '25')
+    """
+    if low == just_below(high) and math.isfinite(high):
+        return format_number(high)
+    start, excluded = ("-inf", True) if low == -math.inf else spell_cut(low)
+    end, included = ("inf", False) if high == math.inf else spell_cut(high)
+    return f"{'(' if excluded else '['}{start}, {end}{']' if included else ')'}"
+
+
+def parse_interval(text: str) -> tuple[float, float] | None:
+    """The (low, high] that a number or an `interval_label` stands for."""
+    if (number := parse_number(text)) is not None:
+        return just_below(number), number
+    if not (match := _INTERVAL.fullmatch(text)):
+        return None
+    low, high = float(match[2]), float(match[3])
+    low = just_below(low) if match[1] == "[" else low
+    high = just_below(high) if match[4] == ")" and high < math.inf else high
+    return (low, high) if low < high else None
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """The distinct training values of a numeric column, ascending, and how often each occurs."""
+
+    numbers: Floats
+    counts: Floats
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A name and its values.
+
+    A numeric feature has `numbers` (one per value) or `cuts` (ascending, one fewer than its bins).
+    Its ordered values come first; `MISSING` may follow, outside the order. `training` shares out a
+    bin's probability when a query splits the bin.
+    """
+
+    name: str
+    values: tuple[str, ...]
+    numbers: tuple[float, ...] | None = None
+    cuts: tuple[float, ...] | None = None
+    training: Histogram | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def ordered(cls, name: str, numbers: Iterable[float], *, missing: bool = False) -> "Feature":
+        points = tuple(sorted({float(number) for number in numbers}))
+        return cls(name, (*map(format_number, points), *[MISSING] * missing), numbers=points)
+
+    @classmethod
+    def binned(
+        cls, name: str, cuts: Iterable[float], *, missing: bool = False, training: Histogram | None = None
+    ) -> "Feature":
+        inner = tuple(sorted({float(cut) for cut in cuts}))
+        labels = map(interval_label, (-math.inf, *inner), (*inner, math.inf))
+        return cls(name, (*labels, *[MISSING] * missing), cuts=inner, training=training)
+
+    @property
+    def arity(self) -> int:
+        return len(self.values)
+
+    @property
+    def numeric(self) -> bool:
+        return self.numbers is not None or self.cuts is not None
+
+    @cached_property
+    def intervals(self) -> tuple[tuple[float, float], ...]:
+        """The (low, high] of each ordered value; empty for a nominal feature."""
+        if self.cuts is not None:
+            return tuple(zip((-math.inf, *self.cuts), (*self.cuts, math.inf), strict=True))
+        return tuple((just_below(number), number) for number in self.numbers or ())
+
+    @cached_property
+    def _positions(self) -> dict[str | float, int]:
+        by_text: dict[str | float, int] = {value: i for i, value in enumerate(self.values)}
+        return by_text | {number: i for i, number in enumerate(self.numbers or ())}
+
+    def find(self, text: str) -> int | None:
+        """The position of the value that `text` names, or of the bin that holds all of it."""
+        if text in self._positions or not self.numeric:
+            return self._positions.get(text)
+        if self.cuts is None:
+            number = parse_number(text)
+            return None if number is None else self._positions.get(number)
+        if (interval := parse_interval(text)) is None:
+            return None
+        position = bisect_left(self.cuts, interval[1])
+        return position if self.intervals[position][0] <= interval[0] else None
+
+    def index(self, text: str) -> int:
+        """As `find`, but an unknown value is an error."""
+        if (position := self.find(text)) is None:
+            raise KcshellError(f'"{self.name}" has no value "{text}"{suggestion(text, self.values)}')
+        return position

@@ -1,0 +1,41 @@
+"""A Bayesian network over finite features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from kcshell.arrays import Floats
+from kcshell.errors import KcshellError, suggestion
+from kcshell.models.features import Feature
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """`table[parent values..., value]` is a conditional probability; each row sums to 1."""
+
+    feature: Feature
+    parents: tuple[str, ...]
+    table: Floats
+
+    @property
+    def name(self) -> str:
+        return self.feature.name
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Variables whose parents form a DAG, in no particular order."""
+
+    variables: tuple[Variable, ...]
+
+    @cached_property
+    def by_name(self) -> dict[str, Variable]:
+        return {variable.name: variable for variable in self.variables}
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(variable.feature for variable in self.variables)
+
+    def variable(self, name: str) -> Variable:
+        if name not in self.by_name:
+            raise KcshellError(f'the network has no variable "{name}"{suggestion(name, self.by_name)}')
+        return self.by_name[name]

@@ -1,0 +1,89 @@
+"""A table of named columns, each stored as codes into its distinct cells."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kcshell.arrays import Bools, Floats, Indices, Ints
+from kcshell.errors import KcshellError, suggestion
+from kcshell.models.features import MISSING, Feature, Instance, parse_number
+
+FEW_NUMBERS = 10
+"""A numeric column with at most this many distinct numbers keeps them as ordered values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Row i holds `texts[codes[i]]`. A selection of rows keeps all `texts`, used or not."""
+
+    name: str
+    texts: tuple[str, ...]
+    codes: Indices
+    nominal: bool = False
+
+    @classmethod
+    def of(cls, name: str, cells: Iterable[str]) -> "Column":
+        seen: dict[str, int] = {}
+        codes = np.fromiter((seen.setdefault(cell, len(seen)) for cell in cells), np.int32)
+        return cls(name, tuple(seen), codes)
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        """The number of each text (NaN where missing), or None if the column is nominal."""
+        if self.nominal or self.texts == (MISSING,):
+            return None
+        numbers = np.full(len(self.texts), np.nan)
+        for i, text in enumerate(self.texts):
+            if text != MISSING:
+                if (number := parse_number(text)) is None:
+                    return None
+                numbers[i] = number
+        return numbers
+
+    @cached_property
+    def feature(self) -> Feature:
+        """The column as a feature, before any learning: many numbers make a single bin."""
+        if self.numbers is None:
+            return Feature(self.name, tuple(sorted(self.texts)))
+        distinct = np.unique(self.numbers[~np.isnan(self.numbers)])
+        if len(distinct) <= FEW_NUMBERS:
+            return Feature.ordered(self.name, distinct, missing=MISSING in self.texts)
+        return Feature.binned(self.name, (), missing=MISSING in self.texts)
+
+    def encode(self, feature: Feature) -> Indices:
+        """Each row's position among the values of `feature`, or -1 where it has none."""
+        found = (feature.find(text) for text in self.texts)
+        return np.fromiter((-1 if i is None else i for i in found), np.int32)[self.codes]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of equal length, with distinct names."""
+
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def of(cls, instances: Sequence[Instance], names: Iterable[str]) -> "Table":
+        return cls(tuple(Column.of(name, (row[name] for row in instances)) for name in names))
+
+    def __len__(self) -> int:
+        return len(self.columns[0].codes) if self.columns else 0
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def column(self, name: str) -> Column:
+        if name not in self.by_name:
+            raise KcshellError(f'the table has no column "{name}"{suggestion(name, self.by_name)}')
+        return self.by_name[name]
+
+    def row(self, index: int) -> Instance:
+        if not 0 <= index < len(self):
+            raise KcshellError(f"there is no row {index}: the table has {len(self)} rows, counted from 0")
+        return {column.name: column.texts[column.codes[index]] for column in self.columns}
+
+    def select(self, rows: slice | Bools | Ints) -> "Table":
+        return Table(tuple(Column(c.name, c.texts, c.codes[rows], c.nominal) for c in self.columns))

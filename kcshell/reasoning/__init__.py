@@ -1,0 +1,1 @@
+"""Formulas, and the queries that answer questions about the true classifiers in them."""

@@ -1,0 +1,1 @@
+"""The language, its commands, and the terminal. No other package prints."""
