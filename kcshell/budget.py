@@ -39,3 +39,7 @@ class Budget:
                 f"{purpose} would take more than the memory budget of {self.memory / 2**20:,.0f} MB; "
                 "`set memory` raises it"
             )
+
+
+on_first_compilation: list[Callable[[], None]] = []
+"""Called once, when numba finds no cached kernels and starts to compile them."""
