@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from kcshell.models.features import Feature
 from kcshell.models.network import Network
 from kcshell.models.sums import FAR, RANGE, SURE, Comparison, Term
 from kcshell.models.table import Table
+
+if TYPE_CHECKING:
+    from kcshell.models.recipe import Recipe
 
 TIE_TOLERANCE = 1e-9
 """Labels whose log probabilities differ by this much or more are never treated as tied."""
@@ -41,6 +45,7 @@ class Classifier:
 
     `factors` multiply to P(features, label): the network with its other variables summed out.
     With `threshold` = (label, t) it decides that label, of two, where its posterior is at least t.
+    A learnt one keeps its `recipe`, its `training` rows, and `notes` on what learning left out.
     """
 
     network: Network
@@ -49,6 +54,8 @@ class Classifier:
     factors: tuple[Factor, ...]
     threshold: tuple[int, float] | None = None
     training: Table | None = None
+    recipe: "Recipe | None" = None
+    notes: tuple[str, ...] = ()
 
     @property
     def labels(self) -> tuple[str, ...]:

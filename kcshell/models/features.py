@@ -3,9 +3,11 @@
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+
+import numpy as np
 
 from kcshell.arrays import Floats
 from kcshell.errors import KcshellError, suggestion
@@ -17,6 +19,7 @@ Instance = Mapping[str, str]
 
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _PLAIN_NUMBER = re.compile(_NUMBER)
+_NUMBER_CHARACTERS = re.compile(r"[0-9eE.+?-]*")
 _INTERVAL = re.compile(rf"([(\[])\s*({_NUMBER}|-inf)\s*,\s*({_NUMBER}|\+?inf)\s*([)\]])")
 
 
@@ -25,6 +28,17 @@ def parse_number(text: str) -> float | None:
     if _PLAIN_NUMBER.fullmatch(text) and math.isfinite(number := float(text)):
         return number
     return None
+
+
+def parse_numbers(texts: Sequence[str]) -> Floats | None:
+    """`parse_number` of many texts at once, with NaN for `MISSING`; None if any other is no number."""
+    if not _NUMBER_CHARACTERS.fullmatch("".join(texts)):
+        return None
+    try:  # over these characters, `float` accepts just what `parse_number` does
+        numbers = np.array([math.nan if text == MISSING else float(text) for text in texts])
+    except ValueError:
+        return None
+    return None if np.isinf(numbers).any() else numbers
 
 
 def format_number(number: float) -> str:
@@ -104,6 +118,26 @@ class Feature:
         inner = tuple(sorted({float(cut) for cut in cuts}))
         labels = map(interval_label, (-math.inf, *inner), (*inner, math.inf))
         return cls(name, (*labels, *[MISSING] * missing), cuts=inner, training=training)
+
+    @classmethod
+    def of_states(cls, name: str, states: Sequence[str]) -> "Feature":
+        """A network's variable, with its states as written and in their order.
+
+        It is numeric if they are distinct numbers, or ascending intervals that cover every number.
+
+        >>> Feature.of_states("age", ["(-inf, 27]", "(27, inf)", "?"]).cuts
+        (27.0,)
+        """
+        values = tuple(states)
+        ordered = values[:-1] if values[-1] == MISSING else values
+        numbers = tuple(number for text in ordered if (number := parse_number(text)) is not None)
+        if ordered and len(set(numbers)) == len(ordered):
+            return cls(name, values, numbers=numbers)
+        intervals = [parse_interval(text.lower()) for text in ordered]
+        cuts = tuple(interval[1] for interval in intervals[:-1] if interval)
+        if intervals == list(zip((-math.inf, *cuts), (*cuts, math.inf), strict=True)):
+            return cls(name, values, cuts=cuts)
+        return cls(name, values)
 
     @property
     def arity(self) -> int:

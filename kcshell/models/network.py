@@ -23,9 +23,10 @@ class Variable:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Variables whose parents form a DAG, in no particular order."""
+    """Variables whose parents form a DAG, in no particular order. `notes` say what reading changed."""
 
     variables: tuple[Variable, ...]
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def by_name(self) -> dict[str, Variable]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.errors import KcshellError, suggestion
-from kcshell.models.features import MISSING, Feature, Instance, parse_number
+from kcshell.models.features import MISSING, Feature, Instance, parse_numbers
 
 FEW_NUMBERS = 10
 """A numeric column with at most this many distinct numbers keeps them as ordered values."""
@@ -34,13 +34,7 @@ class Column:
         """The number of each text (NaN where missing), or None if the column is nominal."""
         if self.nominal or self.texts == (MISSING,):
             return None
-        numbers = np.full(len(self.texts), np.nan)
-        for i, text in enumerate(self.texts):
-            if text != MISSING:
-                if (number := parse_number(text)) is None:
-                    return None
-                numbers[i] = number
-        return numbers
+        return parse_numbers(self.texts)
 
     @cached_property
     def feature(self) -> Feature:
@@ -54,15 +48,31 @@ class Column:
 
     def encode(self, feature: Feature) -> Indices:
         """Each row's position among the values of `feature`, or -1 where it has none."""
+        if feature.cuts is not None and self.numbers is not None:
+            missing = feature.arity - 1 if feature.values[-1] == MISSING else -1
+            bins = np.where(np.isnan(self.numbers), missing, np.searchsorted(feature.cuts, self.numbers))
+            return bins.astype(np.int32)[self.codes]
         found = (feature.find(text) for text in self.texts)
         return np.fromiter((-1 if i is None else i for i in found), np.int32)[self.codes]
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How many rows hold each text."""
+        return np.bincount(self.codes, minlength=len(self.texts))
+
+    @property
+    def missing(self) -> Bools:
+        """The rows without a value."""
+        found: Bools = self.codes == (self.texts.index(MISSING) if MISSING in self.texts else -1)
+        return found
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns of equal length, with distinct names."""
+    """Columns of equal length, with distinct names. `notes` say what reading skipped or changed."""
 
     columns: tuple[Column, ...]
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, instances: Sequence[Instance], names: Iterable[str]) -> "Table":

@@ -1,0 +1,113 @@
+"""The blocks of a BIF file, as written. `bif.lark` has the grammar."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from kcshell.arrays import Floats
+from kcshell.formats.networks import at_line
+from kcshell.models.features import MISSING, parse_number, parse_numbers
+
+if TYPE_CHECKING:
+    from lark import Lark, Token
+
+
+@dataclass(frozen=True)
+class Names:
+    """Groups of words, with commas between the groups."""
+
+    groups: tuple[tuple[str, ...], ...] = ()
+
+    def split_into(self, count: int) -> tuple[str, ...]:
+        """Each group is a name; but with no commas, spaces separate the names if several are due."""
+        if len(self.groups) == 1 and count > 1:
+            return self.groups[0]
+        return tuple(map(" ".join, self.groups))
+
+
+@dataclass(frozen=True)
+class Declaration:
+    name: str
+    line: int
+    count: int
+    states: tuple[str, ...]
+    properties: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A `row` for the `given` states of the parents, a whole `table`, or a `default` row."""
+
+    kind: str
+    line: int
+    given: Names
+    numbers: Floats
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    line: int
+    parents: tuple[str, ...]
+    entries: tuple[Entry, ...]
+
+
+def parse(text: str) -> tuple[list[Declaration], list[Definition]]:
+    """The variable blocks and the probability blocks."""
+    from lark import UnexpectedInput
+
+    try:
+        blocks = _parser().parse(text).children
+    except UnexpectedInput as error:
+        if getattr(getattr(error, "token", None), "type", None) == "$END":
+            raise at_line(error.line, "the file ends inside a block; is it cut short?") from None
+        found = text[error.pos_in_stream :][:30].splitlines()[0]
+        raise at_line(error.line, f"{found!r} is not BIF here; is a bracket or semicolon missing?") from None
+    return [b for b in blocks if isinstance(b, Declaration)], [b for b in blocks if isinstance(b, Definition)]
+
+
+@cache
+def _parser() -> "Lark":
+    from lark import Lark
+
+    return Lark.open_from_package(__package__, "bif.lark", parser="lalr", transformer=_Blocks())
+
+
+def _name(token: str) -> str:
+    return token.strip('"')
+
+
+def _entry(kind: str, parts: list[Any]) -> Entry:
+    texts, line = re.sub(r"//.*|,", " ", parts[-1]).split(), parts[-1].line
+    if MISSING in texts or (numbers := parse_numbers(texts)) is None:
+        stray = next(text for text in texts if parse_number(text) is None)
+        raise at_line(line, f'"{stray}" is not a number')
+    return Entry(kind, line, parts[0] if kind == "row" else Names(), numbers)
+
+
+class _Blocks:
+    """The parser calls the method named after each rule with that rule's parts."""
+
+    row = staticmethod(partial(_entry, "row"))
+    table = staticmethod(partial(_entry, "table"))
+    default = staticmethod(partial(_entry, "default"))
+
+    def words(self, tokens: list["Token"]) -> tuple[str, ...]:
+        return tuple(map(_name, tokens))
+
+    parents = words
+
+    def names(self, groups: list[tuple[str, ...]]) -> Names:
+        return Names(tuple(groups))
+
+    def properties(self, tokens: list["Token"]) -> tuple[str, ...]:
+        return tuple(token.removeprefix("property").strip('"; \t') for token in tokens)
+
+    def variable(self, parts: list[Any]) -> Declaration:
+        name, before, count, states, after = parts
+        return Declaration(_name(name), name.line, int(count), states.split_into(int(count)), before + after)
+
+    def probability(self, parts: list[Any]) -> Definition:
+        name, parents, *entries = parts
+        return Definition(_name(name), name.line, parents, tuple(entries))

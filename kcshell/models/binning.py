@@ -1,0 +1,84 @@
+"""Where to cut a numeric column. A cut c separates the numbers up to c from those above it.
+
+Both methods choose *splits*: split i lies between the column's i-th and next distinct number.
+"""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from kcshell.arrays import Floats, Ints
+from kcshell.models.features import Histogram
+
+
+def quantile_cuts(histogram: Histogram, bins: int) -> list[float]:
+    """Cuts at the quantiles 1/bins, 2/bins and so on.
+
+    Quantiles that coincide make one cut, so the zeros of a mostly-zero column get their own bin.
+
+    >>> quantile_cuts(Histogram(np.array([0.0, 114, 594]), np.array([90.0, 5, 5])), 4)
+    [0.0]
+    """
+    below = np.cumsum(histogram.counts)
+    if len(below) < 2:
+        return []
+    bins = min(bins, int(below[-1]))
+    splits = np.searchsorted(below * bins, below[-1] * np.arange(1, bins))
+    return _cuts(histogram.numbers, np.minimum(splits, len(below) - 2).tolist())
+
+
+def mdl_cuts(numbers: Floats, counts: Ints) -> list[float]:
+    """Fayyad and Irani's (1993) cuts, from `counts[distinct number, label]`.
+
+    Split where the labels' entropy falls most, and recurse, while the fall pays for describing the split.
+    """
+    splits = []
+    pending = [(0, len(numbers))]
+    while pending:
+        start, stop = pending.pop()
+        if (size := _paying_split(counts[start:stop])) is not None:
+            splits.append(start + size - 1)
+            pending += [(start, start + size), (start + size, stop)]
+    return _cuts(numbers, splits)
+
+
+def _paying_split(counts: Ints) -> int | None:
+    """How many numbers lie below the best split, if it passes the description length test."""
+    if len(counts) < 2:
+        return None
+    running = np.cumsum(counts, axis=0)
+    whole, below = running[-1], running[:-1]
+    best = int(np.argmin(_code_length(below) + _code_length(whole - below)))
+    parts = np.stack([whole, below[best], whole - below[best]])
+    lengths, rows, labels = _code_length(parts), parts.sum(axis=1), np.count_nonzero(parts, axis=1)
+    signs = np.array([1, -1, -1])
+    cost = math.log(rows[0] - 1) + math.log(3 ** int(labels[0]) - 2) - signs @ (labels * lengths / rows)
+    return best + 1 if signs @ lengths > cost else None
+
+
+def _code_length(counts: Ints) -> Floats:
+    """Rows times the entropy of their labels, in nats, for each row of `counts`."""
+    rows = np.einsum("ij->i", counts)
+    lengths: Floats = rows * np.log(rows) - np.einsum("ij,ij->i", counts, np.log(np.maximum(counts, 1)))
+    return lengths
+
+
+def _cuts(numbers: Floats, splits: Iterable[int]) -> list[float]:
+    return [round_cut(float(numbers[i]), float(numbers[i + 1])) for i in sorted(set(splits))]
+
+
+def round_cut(low: float, high: float) -> float:
+    """A number with few digits that is at least `low` and below `high`.
+
+    >>> round_cut(27, 28), round_cut(0, 114), round_cut(6849, 7298), round_cut(0.1234, 0.1391)
+    (27.0, 0.0, 7000.0, 0.13)
+    """
+    if low <= 0 < high:
+        return 0.0
+    first = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
+    for digits in range(first, first + 17) if first > -308 else ():
+        for cut in (round(low / 2 + high / 2, digits), round(low, digits)):
+            if low <= cut < high:
+                return float(cut)
+    return float(low)

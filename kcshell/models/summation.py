@@ -1,0 +1,110 @@
+"""Variable elimination on factors, in logarithms, so that nothing underflows and zeros stay zeros."""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from kcshell.arrays import Floats
+from kcshell.budget import Budget
+from kcshell.models.factors import Factor
+
+_Graph = dict[str, set[str]]
+_SMALL = 2**16  # no better order is sought once the largest table has at most so many cells
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Summing out in `order` makes no table larger than that over `widest`, of `cells` cells per label."""
+
+    order: tuple[str, ...]
+    widest: frozenset[str]
+    cells: int
+
+
+def plan(scopes: Sequence[Sequence[str]], hidden: Sequence[str], arities: Mapping[str, int]) -> Plan:
+    """The better of two greedy orders: smallest table first, and least weighted fill-in first."""
+
+    def cells(names: Iterable[str]) -> int:
+        return math.prod(max(arities[name], 2) for name in names)  # this bounds the number of axes too
+
+    def size(graph: _Graph, name: str) -> int:
+        return cells(graph[name])
+
+    def fill(graph: _Graph, name: str) -> int:
+        return sum(arities[a] * arities[b] for a, b in combinations(graph[name], 2) if b not in graph[a])
+
+    plans = []
+    for cost in (size, fill):
+        made = _greedy(scopes, hidden, cost)
+        widest = max(made.values(), key=cells, default=frozenset())
+        plans.append(Plan(tuple(made), widest, cells(widest)))
+        if plans[-1].cells <= _SMALL or len(widest) > 64:
+            break
+    return min(plans, key=lambda candidate: candidate.cells)
+
+
+def _greedy(
+    scopes: Sequence[Sequence[str]], hidden: Sequence[str], cost: Callable[[_Graph, str], int]
+) -> dict[str, frozenset[str]]:
+    """The hidden variables, cheapest first, each with the scope of the table that summing it out makes."""
+    graph: _Graph = defaultdict(set)
+    for scope in scopes:
+        for name in scope:
+            graph[name].update(other for other in scope if other != name)
+    costs = {name: cost(graph, name) for name in hidden}
+    heap = sorted((value, name) for name, value in costs.items())
+    made = {}
+    while heap:
+        value, name = heapq.heappop(heap)
+        if costs.get(name) != value:
+            continue
+        del costs[name]
+        made[name] = neighbours = frozenset(graph.pop(name))
+        for other in neighbours:
+            graph[other] |= neighbours
+            graph[other] -= {name, other}
+        for other in neighbours & costs.keys():
+            costs[other] = cost(graph, other)
+            heapq.heappush(heap, (costs[other], other))
+    return made
+
+
+def sum_out(factors: Iterable[Factor], order: Sequence[str], budget: Budget) -> list[Factor]:
+    """Factors whose product is that of `factors`, summed over the variables in `order`."""
+    ranks = {name: rank for rank, name in enumerate(order)}
+    buckets: list[list[Factor]] = [[] for _ in range(len(order) + 1)]
+
+    def place(factor: Factor) -> None:
+        buckets[min((ranks[name] for name in factor.scope if name in ranks), default=-1)].append(factor)
+
+    for factor in factors:
+        place(factor)
+    for name, bucket in zip(order, buckets, strict=False):
+        place(_sum_bucket(bucket, name, budget))
+        bucket.clear()
+    return buckets[-1]
+
+
+def _sum_bucket(bucket: list[Factor], name: str, budget: Budget) -> Factor:
+    """Sum one variable out of the factors that hold it, a value at a time to keep the tables small."""
+    bucket.sort(key=lambda factor: factor.logs.size)
+    scope = tuple(dict.fromkeys(other for f in reversed(bucket) for other in f.scope if other != name))
+    total = None
+    for parts in zip(*(_aligned(factor, (name, *scope)) for factor in bucket), strict=True):
+        budget.check()
+        product = sum(parts[1:], parts[0])
+        total = product if total is None else np.logaddexp(total, product)
+    assert total is not None
+    return Factor(scope, total)
+
+
+def _aligned(factor: Factor, scope: tuple[str, ...]) -> Floats:
+    """A view with one axis per name in `scope`, of length 1 where the factor lacks it, then the label's."""
+    axes = [factor.scope.index(name) for name in scope if name in factor.scope]
+    absent = [axis for axis, name in enumerate(scope) if name not in factor.scope]
+    return np.expand_dims(factor.logs.transpose(*axes, len(axes)), absent)
