@@ -13,8 +13,8 @@ import numpy as np
 
 from kcshell.errors import KcshellError, suggestion
 from kcshell.formats.bif_syntax import Declaration, Definition, Entry, parse
-from kcshell.formats.networks import Rows, assemble, at_line, table_shape
-from kcshell.formats.text import decode
+from kcshell.formats.networks import Rows, assemble, table_shape
+from kcshell.formats.text import at_line, open_text
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import MISSING, Feature, format_number, parse_numbers
 from kcshell.models.network import Network, Variable
@@ -24,7 +24,8 @@ _WORD = re.compile(r'(?!.*/[/*])[^\s,;|(){}"]+')
 
 def read(data: bytes) -> Network:
     """The network in a BIF file."""
-    declarations, definitions = parse(decode(data))
+    text, notes = open_text(data)
+    declarations, definitions = parse(text.read())
     features: dict[str, Feature] = {}
     for declaration in declarations:
         if declaration.name in features:
@@ -38,7 +39,8 @@ def read(data: bytes) -> Network:
     for declaration in declarations:
         if declaration.name not in tables:
             raise at_line(declaration.line, f'"{declaration.name}" has no probability block')
-    return assemble([tables[name] for name in features])
+    network = assemble([tables[name] for name in features])
+    return Network(network.variables, (*notes, *network.notes))
 
 
 def _feature(declaration: Declaration) -> Feature:

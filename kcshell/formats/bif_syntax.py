@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from kcshell.arrays import Floats
-from kcshell.formats.networks import at_line
+from kcshell.formats.text import at_line
 from kcshell.models.features import MISSING, parse_number, parse_numbers
 
 if TYPE_CHECKING:

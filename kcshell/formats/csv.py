@@ -1,8 +1,49 @@
-import csv, io
-from kcshell.formats.text import decode
-from kcshell.models.table import Column, Table
+"""Delimited text: CSV, TSV and their dialects."""
+
+import csv
+import io
+from array import array
+from collections import defaultdict
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from kcshell.formats.tables import Grid, assemble
+from kcshell.formats.text import at_line, open_text
+from kcshell.models.table import Table
+
+SEPARATORS = ",;\t|"
+_SAMPLE_CHARACTERS = 2**13
 
 
 def read(data: bytes) -> Table:
-    header, *rows = csv.reader(io.StringIO(decode(data)))
-    return Table(tuple(Column.of(n, (c or "?" for c in cells)) for n, cells in zip(header, zip(*rows))))
+    """The table in a file whose first row, titles aside, names the columns."""
+    text, notes = open_text(data)
+    separator, quote = _dialect("".join(text.readlines(_SAMPLE_CHARACTERS))[: 8 * _SAMPLE_CHARACTERS])
+    text.seek(0)
+    table = assemble(_grid(text, separator, quote), decimal_commas=separator != ",")
+    return replace(table, notes=(*notes, *table.notes))
+
+
+def _dialect(sample: str) -> tuple[str, str]:
+    """The separator and the quotation mark; the usual ones where the sample shows none."""
+    from clevercsv import Detector
+
+    dialect = Detector().detect(sample, delimiters=list(SEPARATORS))
+    return (dialect and dialect.delimiter) or ",", (dialect and dialect.quotechar) or '"'
+
+
+def _grid(text: io.TextIOWrapper, separator: str, quote: str) -> Grid:
+    reader = csv.reader(text, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
+    numbering: dict[str, int] = defaultdict(count().__next__)
+    cells, widths, lines = array("i"), array("i"), array("i", [1])
+    try:
+        for row in reader:
+            cells.fromlist([*map(numbering.__getitem__, row)])
+            widths.append(len(row))
+            lines.append(reader.line_num + 1)
+    except csv.Error as error:
+        advice = f"close every quoted cell, and write {quote} inside one as {quote * 2}"
+        raise at_line(lines[-1], f"{error}; {advice}") from None
+    return Grid(list(numbering), np.asarray(cells), np.asarray(widths), np.asarray(lines)[:-1])

@@ -9,6 +9,7 @@ import numpy as np
 
 from kcshell.arrays import Bools, Floats, Ints
 from kcshell.errors import KcshellError
+from kcshell.formats.text import at_line
 from kcshell.models.features import Feature
 from kcshell.models.network import Network, Variable
 
@@ -31,10 +32,6 @@ class Rows:
     line: int
     table: Floats
     lines: Ints
-
-
-def at_line(line: int, message: str) -> KcshellError:
-    return KcshellError(f"line {line}: {message}")
 
 
 def table_shape(child: Feature, parents: Sequence[Feature], line: int) -> tuple[int, ...]:

@@ -62,15 +62,13 @@ def _typed(table: Table, recipe: Recipe) -> Table:
 
 
 def _feature_names(table: Table, recipe: Recipe) -> tuple[list[str], list[str]]:
-    """The columns to learn from, and notes on those that are not what they may seem."""
+    """The columns to learn from, and a note on each identifier left out."""
     names, notes = [], []
     unwanted = {recipe.target, *recipe.drop}
     for name in table.by_name if recipe.features is None else dict.fromkeys(recipe.features):
         if name in unwanted:
             continue
         column = table.column(name)
-        if (text := _stray_text(column)) is not None:
-            notes.append(f'"{name}" is nominal, since "{text}" is no number; a missing value is ? or empty')
         if recipe.features is None and name not in recipe.cuts and _is_identifier(column):
             notes.append(
                 f'"{name}" looks like an identifier and is left out; list it in --features to use it'
@@ -78,14 +76,6 @@ def _feature_names(table: Table, recipe: Recipe) -> tuple[list[str], list[str]]:
         else:
             names.append(name)
     return names, notes
-
-
-def _stray_text(column: Column) -> str | None:
-    """A text that keeps a column of many numbers from being numeric."""
-    if column.nominal or len(column.texts) <= FEW_NUMBERS or column.numbers is not None:
-        return None
-    texts = [text for text in column.texts if text != MISSING and parse_number(text) is None]
-    return texts[0] if 2 * len(texts) < len(column.texts) else None
 
 
 def _is_identifier(column: Column) -> bool:
