@@ -131,7 +131,7 @@ def _network(value: object) -> Network:
         )
     if len(value.features) + 1 < len(value.network.variables):
         raise KcshellError(
-            "BIF cannot say which variables are summed out, so decisions would change; save the network itself"
+            "BIF cannot say which variables are summed out, so decisions would change; save the network"
         )
     return value.network
 

@@ -9,6 +9,7 @@ from itertools import count
 
 import numpy as np
 
+from kcshell.errors import KcshellError
 from kcshell.formats.tables import Grid, assemble
 from kcshell.formats.text import at_line, open_text
 from kcshell.models.table import Table
@@ -28,9 +29,12 @@ def read(data: bytes) -> Table:
 
 def _dialect(sample: str) -> tuple[str, str]:
     """The separator and the quotation mark; the usual ones where the sample shows none."""
-    from clevercsv import Detector
+    from clevercsv import Detector, Error
 
-    dialect = Detector().detect(sample, delimiters=list(SEPARATORS))
+    try:
+        dialect = Detector().detect(sample, delimiters=list(SEPARATORS))
+    except Error as error:
+        raise KcshellError(f"it is not text ({error}); save it as CSV in UTF-8") from None
     return (dialect and dialect.delimiter) or ",", (dialect and dialect.quotechar) or '"'
 
 

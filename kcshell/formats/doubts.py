@@ -28,6 +28,13 @@ def doubts(columns: Sequence[Column], lines: Indices) -> list[str]:
     return notes
 
 
+def grouped_by_points(columns: Sequence[Column]) -> Iterator[str]:
+    """In a file with decimal commas, the columns whose points may separate thousands."""
+    for column in columns:
+        if column.numbers is not None and (text := next((t for t in column.texts if "." in t), None)):
+            yield f'read "{text}" in "{column.name}" as a decimal; remove a point that separates thousands'
+
+
 def looks_like_data(column: Column) -> bool:
     """Whether the column's name could be one of its cells."""
     return column.name in column.texts or (
@@ -45,7 +52,7 @@ def _about_rows(columns: Sequence[Column], lines: Indices) -> Iterator[str]:
         yield f'the first row ("{columns[0].name}", ...) was read as the header, though it looks like data'
     first = columns[0]
     if _TOTAL.fullmatch(first.texts[first.codes[-1]]) and first.counts[first.codes[-1]] == 1:
-        yield f"line {lines[-1]} looks like a row of totals, and was read as data; d[0:{len(lines) - 1}] omits it"
+        yield f"line {lines[-1]} looks like a row of totals, and was read as data; remove it if so"
 
 
 def _stray_text(column: Column, lines: Indices) -> str | None:

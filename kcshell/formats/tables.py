@@ -9,7 +9,7 @@ import numpy as np
 
 from kcshell.arrays import Indices, Ints
 from kcshell.errors import KcshellError
-from kcshell.formats.doubts import doubts, looks_like_data
+from kcshell.formats.doubts import doubts, grouped_by_points, looks_like_data
 from kcshell.formats.text import at_line
 from kcshell.models.features import MISSING
 from kcshell.models.table import Column, Table
@@ -48,9 +48,7 @@ def assemble(grid: Grid, *, decimal_commas: bool) -> Table:
     if decimal_commas:
         written, columns = columns, [_with_points(column) for column in columns]
         if changed := [new.name for old, new in zip(written, columns, strict=True) if old is not new]:
-            notes.append(
-                f"read commas as decimal points in {', '.join(changed)}; any point is a decimal point too"
-            )
+            notes += [f"read commas as decimal points in {', '.join(changed)}", *grouped_by_points(written)]
     return Table(tuple(columns), (*notes, *doubts(columns, grid.lines[rows])))
 
 
@@ -84,7 +82,7 @@ def _check_widths(grid: Grid, header: int, rows: Ints, reach: Indices) -> None:
         raise at_line(
             grid.lines[row],
             f"the header on line {grid.lines[header]} names {reach[header]} columns, and this row has "
-            f"{grid.widths[row]}; keep one header with nothing above it, and quote cells that hold the separator",
+            f"{grid.widths[row]}; remove lines outside the table, and quote cells that hold the separator",
         )
 
 

@@ -1,6 +1,6 @@
 """Where to cut a numeric column. A cut c separates the numbers up to c from those above it.
 
-Both methods choose *splits*: split i lies between the column's i-th and next distinct number.
+Every method chooses *splits*: split i lies between the column's i-th and next distinct number.
 """
 
 import math
@@ -11,6 +11,21 @@ import numpy as np
 from kcshell.arrays import Floats, Ints
 from kcshell.models.features import Histogram
 
+LEAST_BINS = 3
+
+
+def default_cuts(numbers: Floats, counts: Ints) -> list[float]:
+    """Fayyad and Irani's cuts of `counts[distinct number, label]`, with quantiles up to `LEAST_BINS` bins.
+
+    Their test looks at one column alone, so it can leave uncut a column that matters beside another.
+    Each of their cuts takes the place of the quantile nearest to it.
+    """
+    below = np.cumsum(counts.sum(axis=1))
+    splits, spare = mdl_splits(counts), _quantile_splits(below, LEAST_BINS)
+    for split in splits[: len(spare)]:
+        del spare[int(np.abs(below[spare] - below[split]).argmin())]
+    return _cuts(numbers, splits + spare)
+
 
 def quantile_cuts(histogram: Histogram, bins: int) -> list[float]:
     """Cuts at the quantiles 1/bins, 2/bins and so on.
@@ -20,27 +35,31 @@ def quantile_cuts(histogram: Histogram, bins: int) -> list[float]:
     >>> quantile_cuts(Histogram(np.array([0.0, 114, 594]), np.array([90.0, 5, 5])), 4)
     [0.0]
     """
-    below = np.cumsum(histogram.counts)
+    return _cuts(histogram.numbers, _quantile_splits(np.cumsum(histogram.counts.astype(np.int64)), bins))
+
+
+def _quantile_splits(below: Ints, bins: int) -> list[int]:
+    """`below[i]` counts the rows up to the i-th number."""
     if len(below) < 2:
         return []
     bins = min(bins, int(below[-1]))
     splits = np.searchsorted(below * bins, below[-1] * np.arange(1, bins))
-    return _cuts(histogram.numbers, np.minimum(splits, len(below) - 2).tolist())
+    return sorted(set(np.minimum(splits, len(below) - 2).tolist()))
 
 
-def mdl_cuts(numbers: Floats, counts: Ints) -> list[float]:
-    """Fayyad and Irani's (1993) cuts, from `counts[distinct number, label]`.
+def mdl_splits(counts: Ints) -> list[int]:
+    """Fayyad and Irani's (1993) splits of `counts[distinct number, label]`, the first found first.
 
     Split where the labels' entropy falls most, and recurse, while the fall pays for describing the split.
     """
     splits = []
-    pending = [(0, len(numbers))]
+    pending = [(0, len(counts))]
     while pending:
         start, stop = pending.pop()
         if (size := _paying_split(counts[start:stop])) is not None:
             splits.append(start + size - 1)
             pending += [(start, start + size), (start + size, stop)]
-    return _cuts(numbers, splits)
+    return splits
 
 
 def _paying_split(counts: Ints) -> int | None:

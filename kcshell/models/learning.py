@@ -24,7 +24,7 @@ __all__ = ["Recipe", "fit", "learn"]
 
 
 def learn(table: Table, recipe: Recipe, budget: Budget | None = None) -> Classifier:
-    """The class is a parent of every feature. In a TAN, a feature's second parent is its parent in the tree."""
+    """The class is a parent of every feature. In a TAN, the second parent is the one in the tree."""
     budget = budget or Budget()
     data = training_set(table, recipe, budget)
     tree = tree_parents(data.features, data.target, budget) if recipe.structure == "tan" else {}

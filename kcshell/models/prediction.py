@@ -45,6 +45,8 @@ class Evaluation:
 
 def predict(model: Classifier, table: Table, budget: Budget | None = None) -> Prediction:
     """Decide every row. The table needs a column for each feature, and may have others."""
+    budget = budget or Budget()
+    budget.reserve(40 * len(table) * len(model.labels), f"the posteriors of {len(model.labels):,} labels")
     codes = {feature.name: table.column(feature.name).encode(feature) for feature in model.features}
     gaps = {name: gap for name, column in codes.items() if (gap := column < 0).any()}
     totals = model.totals(codes, len(table))  # a row with a gap gets a wrong total here, replaced below
@@ -52,9 +54,9 @@ def predict(model: Classifier, table: Table, budget: Budget | None = None) -> Pr
     logs = np.where(totals == IMPOSSIBLE, -np.inf, (totals - model.scores.bias) / model.scores.scale)
     if gaps:
         rows = np.flatnonzero(np.any(list(gaps.values()), axis=0))
-        logs[rows] = log_joints(model, codes, rows, budget or Budget())
+        logs[rows] = log_joints(model, codes, rows, budget)
         decisions[rows] = _decide(model, logs[rows])
-    impossible = np.isneginf(logs).all(axis=1)
+    impossible = np.isneginf(logs.max(axis=1))
     weights = np.exp(logs - np.where(impossible, 0, logs.max(axis=1))[:, None])
     posteriors = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1)
     unknown = {name: int(gap.sum()) for name, gap in gaps.items()}
@@ -75,12 +77,14 @@ def _decide(model: Classifier, logs: Floats) -> Ints:
 def evaluate(
     model: Classifier, table: Table, folds: int | None = None, seed: int = 0, budget: Budget | None = None
 ) -> Evaluation:
-    """Accuracy on the rows that have a label. With `folds`, each is decided by a model relearnt on the rest."""
+    """Accuracy on the rows that have a label. With `folds`, the model is relearnt without each fold."""
     unlabelled = table.column(model.target.name).missing
     if unlabelled.all():
         raise KcshellError(f'no row has a value for "{model.target.name}", so there is nothing to evaluate')
     table = table.select(~unlabelled) if unlabelled.any() else table
     labels, actual = _labels(model.target, table.column(model.target.name))
+    budget = budget or Budget()
+    budget.reserve(8 * len(labels) ** 2, f"the confusion of {len(labels):,} labels")
     if folds is None:
         prediction = predict(model, table, budget)
         decided, unknown = prediction.decisions, prediction.unknown
@@ -125,7 +129,7 @@ def stratified_folds(labels: Ints | Indices, folds: int, seed: int) -> Ints:
 
 
 def _cross_validate(
-    model: Classifier, table: Table, parts: Ints, actual: Ints, budget: Budget | None
+    model: Classifier, table: Table, parts: Ints, actual: Ints, budget: Budget
 ) -> tuple[Ints, dict[str, int]]:
     """Each row's decision, numbered as `actual` is, by a model that has not seen its fold."""
     if model.recipe is None:

@@ -9,7 +9,7 @@ import numpy as np
 from kcshell.arrays import Bools, Indices
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
-from kcshell.models.binning import mdl_cuts, quantile_cuts
+from kcshell.models.binning import default_cuts, quantile_cuts
 from kcshell.models.features import MISSING, Feature, Histogram, parse_number
 from kcshell.models.recipe import Recipe
 from kcshell.models.table import FEW_NUMBERS, Column, Table
@@ -148,7 +148,7 @@ def _feature(
         shape = (len(histogram.numbers) + 1, target.feature.arity)
         budget.reserve(48 * shape[0] * shape[1], f'binning "{column.name}" for {shape[1]:,} labels')
         counts = np.bincount(ranks * shape[1] + target.codes, minlength=shape[0] * shape[1])
-        cuts = mdl_cuts(histogram.numbers, counts.reshape(shape)[:-1])
+        cuts = default_cuts(histogram.numbers, counts.reshape(shape)[:-1])
     return Feature.binned(column.name, cuts, missing=bool(column.missing.any()), training=histogram)
 
 

@@ -6,6 +6,7 @@ once, so sums are exact, and equal informations tie whatever the order of the ro
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -24,16 +25,17 @@ _CHUNK_ROWS = 4096
 
 
 def tree_parents(features: Sequence[Encoded], target: Encoded, budget: Budget) -> dict[str, str]:
-    """Each feature's parent. The first that varies is the root, and constant ones stay outside."""
+    """Each feature's parent. The root tells most about the class, and constant features stay outside."""
     varying = [column for column in features if column.codes.min() < column.codes.max()]
     if len(varying) < 2:
         return {}
+    weights = informations(varying, target, budget)
     names = [column.feature.name for column in varying]
-    return {names[child]: names[parent] for parent, child in _prim(informations(varying, target, budget))}
+    return {names[child]: names[parent] for parent, child in _prim(weights, int(weights.diagonal().argmax()))}
 
 
 def informations(features: Sequence[Encoded], target: Encoded, budget: Budget) -> Ints:
-    """The matrix of I(X; Y | class)."""
+    """The matrix of I(X; Y | class), with I(X; class) on its diagonal."""
     budget.reserve(16 * len(features) ** 2, f"a tree over {len(features):,} features")
     counts = np.arange(len(target.codes) + 1)
     n_log_n = np.rint(counts * np.log(np.maximum(counts, 1)) * UNIT).astype(np.int64)
@@ -45,12 +47,15 @@ def informations(features: Sequence[Encoded], target: Encoded, budget: Budget) -
         if max(left[0].feature.arity, right[0].feature.arity) > _WIDE:
             block = np.array([[n_log_n[_pair_counts(x, y, target)].sum() for y in right] for x in left])
         else:
-            block = sum(_block_sums(left, right, rows, n_log_n) for rows in by_label)
+            block = reduce(np.add, (_block_sums(left, right, rows, n_log_n) for rows in by_label))
         sums[np.ix_(first, second)] = block
         sums[np.ix_(second, first)] = block.T
     alone = sums.diagonal().copy()
+    labels = sum(n_log_n[len(rows)] for rows in by_label)
     sums -= alone
-    sums -= alone[:, None] - sum(n_log_n[len(rows)] for rows in by_label)
+    sums -= alone[:, None] - labels
+    unlabelled = [n_log_n[np.bincount(column.codes)].sum() for column in features]
+    np.fill_diagonal(sums, alone - unlabelled - labels + n_log_n[-1])
     return sums
 
 
@@ -92,11 +97,11 @@ def _indicators(features: list[Encoded], starts: Ints, rows: Ints) -> NDArray[np
     return matrix
 
 
-def _prim(weights: Ints) -> list[tuple[int, int]]:
-    """The (parent, child) edges of a maximum spanning tree from vertex 0; ties go to the earliest."""
+def _prim(weights: Ints, root: int) -> list[tuple[int, int]]:
+    """The (parent, child) edges of a maximum spanning tree; ties go to the earliest vertex."""
     taken = np.iinfo(np.int64).min
-    best, parents = weights[0].copy(), np.zeros(len(weights), np.int64)
-    best[0] = taken
+    best, parents = weights[root].copy(), np.full(len(weights), root)
+    best[root] = taken
     edges = []
     for _ in range(len(weights) - 1):
         child = int(best.argmax())

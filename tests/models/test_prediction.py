@@ -1,0 +1,110 @@
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kcshell.budget import Budget
+from kcshell.errors import KcshellError
+from kcshell.formats.files import load
+from kcshell.models import partial
+from kcshell.models.elimination import classifier_from, with_threshold
+from kcshell.models.learning import Recipe, learn
+from kcshell.models.prediction import evaluate, predict, stratified_folds
+from kcshell.models.table import Table
+from tests.models import oracle
+from tests.models.oracle import table
+
+
+@settings(max_examples=150)
+@given(oracle.networks(), st.data())
+def test_every_full_and_partial_row_agrees_with_enumeration(network, data):
+    names = data.draw(
+        st.lists(st.sampled_from(list(network.by_name)[1:]), unique=True, min_size=1, max_size=3)
+    )
+    model, threshold = classifier_from(network, "x0", names, Budget()), None
+    if len(model.labels) == 2 and data.draw(st.booleans()):
+        threshold = data.draw(st.integers(0, 1)), Fraction(data.draw(st.integers(1, 5)), 6)
+        model = with_threshold(model, model.labels[threshold[0]], float(threshold[1]))
+    rows = list(product(*((*feature.values, "new") for feature in model.features)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(partial, "_BATCH_CELLS", data.draw(st.sampled_from([200, 2**22])))
+        prediction = predict(model, table(**dict(zip(names, zip(*rows, strict=True), strict=True))))
+    probabilities = oracle.marginal(network, ["x0", *names])
+    for i, row in enumerate(rows):
+        joints = [Fraction()] * len(model.labels)
+        for (label, *positions), probability in probabilities.items():
+            if all(cell in ("new", "dcba"[position]) for cell, position in zip(row, positions, strict=True)):
+                joints[label] += probability
+        assert prediction.decisions[i] == oracle.decision(joints, threshold)
+        assert prediction.impossible[i] == (not any(joints))
+        assert prediction.posteriors[i] == pytest.approx([float(j / (sum(joints) or 1)) for j in joints])
+    assert prediction.unknown == {name: sum(row[i] == "new" for row in rows) for i, name in enumerate(names)}
+
+
+def test_posteriors_survive_many_features():
+    model = learn(table(**{f"x{i}": "abab" for i in range(1500)}, y="ppqq"), Recipe("tan", "y"))
+    prediction = predict(model, table(**{f"x{i}": ["ab"[i % 2], "ab?"[i % 3]] for i in range(1500)}))
+    assert prediction.posteriors == pytest.approx(np.full((2, 2), 0.5))
+    assert prediction.decisions.tolist() == [1, 1]
+    assert not prediction.impossible.any()
+
+
+def test_a_missing_column_is_an_error_and_no_rows_are_not():
+    model = learn(table(colour="aabb", y="ppqq"), Recipe("nb", "y"))
+    with pytest.raises(KcshellError, match='no column "colour"; did you mean "color"'):
+        predict(model, table(color="ab"))
+    assert predict(model, table(colour="")).posteriors.shape == (0, 2)
+
+
+def test_confusion_counts_unknown_labels_as_wrong_and_skips_missing_ones():
+    model = learn(table(x="aabb", y="ppqq"), Recipe("nb", "y"))
+    result = evaluate(model, table(x="aabbc", y="pqr?q"))
+    assert result.labels == ("p", "q", "r")
+    assert result.confusion.tolist() == [[1, 0, 0], [1, 1, 0], [0, 1, 0]]
+    assert (result.accuracy, result.unknown, len(result.notes)) == (0.5, {"x": 1}, 2)
+    with pytest.raises(KcshellError, match='did you mean "p"'):
+        evaluate(model, table(x="a", y=["p."]))
+
+
+def test_leaving_one_out_relearns_bins_labels_and_threshold():
+    rng = np.random.default_rng(0)
+    for labels, threshold in ((["a", *rng.choice(["b", "c"], 24)], None), (rng.choice(["b", "c"], 25), 0.3)):
+        data = table(x=rng.normal(size=25).round(2), z=rng.choice(list("uvwxyz"), 25), y=labels)
+
+        def train(rows, level=threshold):
+            model = learn(rows, Recipe("tan", "y"))
+            return with_threshold(model, "b", level) if level else model
+
+        expected = np.zeros((len(set(labels)),) * 2, int)
+        order = sorted(set(labels))
+        for i in range(25):
+            one = predict(train(data.select(np.arange(25) != i)), Table.of([data.row(i)], "xz"))
+            expected[order.index(labels[i]), order.index(one.labels[one.decisions[0]])] += 1
+        assert evaluate(train(data), data, folds=25).confusion.tolist() == expected.tolist()
+
+
+@given(st.lists(st.integers(0, 3), min_size=5, max_size=40), st.integers(2, 5))
+def test_folds_are_stratified(labels, folds):
+    parts = stratified_folds(np.array(labels), folds, seed=1)
+    for rows in (parts, *(parts[np.array(labels) == label] for label in range(4))):
+        assert np.ptp(np.bincount(rows, minlength=folds)) <= 1
+
+
+def test_folds_need_a_recipe_and_enough_rows():
+    data = table(x="aabb", y="ppqq")
+    model = learn(data, Recipe("nb", "y"))
+    with pytest.raises(KcshellError, match="from 2 to the number of rows"):
+        evaluate(model, data, folds=5)
+    with pytest.raises(KcshellError, match="came from a network"):
+        evaluate(classifier_from(model.network, "y", None, Budget()), data, folds=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "least"), [("house-votes-84", "Class", 0.93), ("german-credit", "class", 0.73)]
+)
+def test_accuracy_on_public_tables(shared, name, target, least):
+    data = load(shared / "tables" / f"{name}.csv")
+    assert evaluate(learn(data, Recipe("tan", target)), data, folds=10).accuracy >= least
