@@ -1,0 +1,5 @@
+"""`python -m kcshell` is the `kcshell` command."""
+
+from kcshell.shell.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,92 @@
+"""The `kcshell` command."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from kcshell import budget
+from kcshell.shell.interpreter import Interpreter, Stop
+from kcshell.shell.script import read_lines, split_lines
+from kcshell.shell.session import Session
+from kcshell.shell.terminal import Terminal
+
+FIRST_RUN = "compiling the numerical kernels for this machine; this happens once, and takes some seconds"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = _parse_arguments(sys.argv[1:] if argv is None else argv)
+    terminal = Terminal(options.json)
+    interpreter = Interpreter(Session(options.seed), terminal, keep_going=options.keep_going)
+    announce = partial(terminal.note, FIRST_RUN)
+    budget.on_first_compilation.append(announce)
+    try:
+        with suppress(Stop):
+            for script in options.scripts:
+                _run(interpreter, script)
+        if options.interactive or not options.scripts:
+            interpreter.keep_going |= options.interactive and not _at_terminal()
+            with suppress(Stop):
+                _run(interpreter, None)
+    finally:
+        with suppress(ValueError):  # the compiler may have emptied the list
+            budget.on_first_compilation.remove(announce)
+    return interpreter.status
+
+
+def _at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def _run(interpreter: Interpreter, script: Path | str | None) -> None:
+    """Run a file, the text of -e, or else standard input."""
+    if interpreter.session.finished:
+        return
+    try:
+        if isinstance(script, Path):
+            interpreter.run_file(script)
+        elif script is not None:
+            interpreter.run(split_lines(script))
+        elif _at_terminal():
+            from kcshell.shell.repl import run_repl
+
+            run_repl(interpreter)
+        elif sys.stdin is not None:
+            interpreter.run(read_lines(cast(io.BufferedReader, sys.stdin.buffer)), "<stdin>")
+    except Stop:
+        raise
+    except (Exception, KeyboardInterrupt) as error:
+        interpreter.fail(error)
+
+
+def _seed(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError("the seed is a whole number, 0 or more")
+    return int(text)
+
+
+def _parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="kcshell",
+        usage="kcshell [options] [FILE.kc | -e STATEMENT]...",
+        description="Reason, with proof, about Bayesian network classifiers. Try `kcshell -e help`.",
+        epilog="Exit status: 130 interrupted, 2 an error, 1 an assertion failed, 3 a budget ran out, else 0.",
+    )
+    add = parser.add_argument
+    add("rest", nargs=argparse.REMAINDER, metavar="FILE.kc", help="scripts; with none, the REPL or stdin")
+    add("-e", dest="scripts", action="append", default=[], metavar="STATEMENT", help="run a statement")
+    add("-i", dest="interactive", action="store_true", help="stay in the REPL afterwards")
+    add("--json", action="store_true", help="print one JSON object per statement")
+    add("--seed", type=_seed, metavar="N", help="make sampling repeatable")
+    add("--keep-going", action="store_true", help="go on after errors")
+    options = parser.parse_args(argv)
+    while options.rest:  # one file at a time, so that files and -e keep their order
+        file, *rest = options.rest
+        if file != "--":
+            options.scripts = [*options.scripts, Path(file)]
+        parser.parse_args(rest, options)
+    return options

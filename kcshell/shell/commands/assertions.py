@@ -1,0 +1,193 @@
+"""What is assumed, and what is asserted."""
+
+import operator
+from collections.abc import Mapping
+from fractions import Fraction
+
+from kcshell.errors import KcshellError, suggestion
+from kcshell.models.classifier import Classifier
+from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.results import Count, Outcome, Quantity, Verdict
+from kcshell.shell import expressions, views
+from kcshell.shell.calls import invoke, restricted
+from kcshell.shell.commands.queries import valid
+from kcshell.shell.context import Context
+from kcshell.shell.declarations import Argument, Kind, Topic
+from kcshell.shell.kinds import FORMULA, GIVEN, whole
+from kcshell.shell.numbers import exact_number, parse_exact, plural, real_number
+from kcshell.shell.session import Assumption, Reply, Session, unwrapped
+from kcshell.shell.syntax import Node, shorten
+from kcshell.shell.views.answers import Assertion
+from kcshell.shell.views.base import view_of
+from kcshell.shell.views.messages import Message
+
+topic = Topic("Assumptions and assertions")
+
+_OPERATORS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+
+
+@topic.command(
+    "assume",
+    "restrict every later query to the inputs that satisfy F; alone, list the assumptions",
+    Argument(FORMULA, optional=True),
+    examples=["assume age < 25 => children <= 1", "assume"],
+    gives="nothing",
+)
+def assume(context: Context, formula: Formula | None = None) -> Reply:
+    session = context.session
+    if formula is not None:
+        from kcshell.reasoning.verdicts import require_consistent
+
+        require_consistent(context.given & formula, context.budget)
+        session.assumptions.append(Assumption(context.arguments[0].text, formula))
+        return _assumptions(session, f"assumption {len(session.assumptions)}: {context.typed()}")
+    lines = (f"  {n}. {each.text}" for n, each in enumerate(session.assumptions, 1))
+    return _assumptions(session, plural(len(session.assumptions), "assumption"), *lines)
+
+
+@topic.command(
+    "retract",
+    "drop the assumption that assume lists as number N; alone, drop them all",
+    Argument(whole(least=1), optional=True),
+    examples=["assume sex == male; retract 1", "retract"],
+    gives="nothing",
+)
+def retract(context: Context, number: int | None = None) -> Reply:
+    assumptions = context.session.assumptions
+    count = plural(len(assumptions), "assumption")
+    if number is None:
+        assumptions.clear()
+        return _assumptions(context.session, f"retracted {count}")
+    if number > len(assumptions):
+        raise context.arguments[0].error(f"there is no number {number} among {count}; assume lists them")
+    return _assumptions(context.session, f"retracted {shorten(assumptions.pop(number - 1).text)}")
+
+
+def _assumptions(session: Session, *lines: str) -> Reply:
+    return Reply(Message(lines, {"assumptions": [each.text for each in session.assumptions]}))
+
+
+_CLAIM = Kind("CLAIM", lambda _, node: node, lambda session: [*session.bindings, *FORMULA.offers(session)])
+
+
+@topic.command(
+    "assert",
+    "make the exit status 1 unless a claim holds: a formula, [not] QUERY, or NAME[.FIELD] <= NUMBER",
+    _CLAIM,
+    options=[GIVEN],
+    examples=[
+        "assert m == yes | m == no",
+        "assert not equiv m == yes, sex == male",
+        "p = prob m == yes; assert p >= 0.1",
+        "e = evaluate m, d; assert e.accuracy > 0.6",
+        "assert prob m == no --given housing == own <= 0.5",
+    ],
+)
+def assert_(context: Context, claim: Node) -> Reply:
+    negated, core = _without_negations(claim)
+    if (found := _about_result(context, core)) is None:
+        evidence = restricted(context, valid(context, expressions.formula(context, claim)))
+        found, negated = (_verdict(claim, evidence), evidence), False
+    elif context.condition:
+        raise KcshellError("--given cannot change an answer that is already bound; give it to that query")
+    verdict, evidence = found
+    assertion = Assertion(
+        outcome=verdict.outcome.opposite if negated else verdict.outcome,
+        witnesses=verdict.witnesses,
+        ignored=getattr(evidence.value, "ignored", {}),
+        notes=tuple(dict.fromkeys([*views.notes(evidence), *verdict.notes])),
+        evidence=evidence,
+    )
+    return Reply(assertion, shorten(claim.text, 200), restrictions=evidence.restrictions)
+
+
+def _without_negations(claim: Node) -> tuple[bool, Node]:
+    """Whether the leading negations are odd in number, and what follows them."""
+    negated, core = False, claim.ungrouped
+    while True:
+        negated ^= sum(part.rule == "negator" for part in core.parts) % 2 == 1
+        if core.rule != "negation":
+            return negated, core
+        core = core.parts[-1].ungrouped
+
+
+def _about_result(context: Context, core: Node) -> tuple[Verdict, Reply] | None:
+    """The verdict and its evidence, unless the claim is a formula."""
+    bound = context.session.bindings.get(core.text) if core.is_word else None
+    if bound and isinstance(bound.value, Verdict | Quantity):
+        return _verdict(core, bound), bound
+    if core.rule == "query":
+        return _about_query(context, core)
+    if core.rule == "comparison" and (found := _numeric_binding(context, core)):
+        return _compare(context, *found, core)
+    return None
+
+
+def _about_query(context: Context, query: Node) -> tuple[Verdict, Reply]:
+    call, *bound = (part for part in query.parts if part.rule != "negator")
+    command = context.commands[call.first.text]
+    if command.gives not in ("number", "verdict"):
+        raise call.error(f"{command.name} gives neither a verdict nor a number, so it cannot be asserted")
+    if command.gives == "number" and not bound:
+        raise call.error(
+            f"{command.name} gives a number; end the statement with a comparison such as <= 0.05"
+        )
+    evidence = invoke(context, call)
+    return _compare(context, evidence, [], bound[0]) if bound else (_verdict(call, evidence), evidence)
+
+
+def _verdict(node: Node, evidence: Reply) -> Verdict:
+    if not isinstance(evidence.value, Verdict):
+        raise node.error(f"this is {views.noun(evidence.value)}; compare it, as in {node.text} <= 0.05")
+    return evidence.value
+
+
+def _numeric_binding(context: Context, comparison: Node) -> tuple[Reply, list[str]] | None:
+    """The result and the fields that NAME.FIELD names. Names may hold dots, so the longest wins."""
+    left, bindings = comparison.parts[0], context.session.bindings
+    if expressions.is_binding(context, left):
+        reply = bindings[left.text]
+        return None if isinstance(unwrapped(reply.value), Classifier) else (reply, [])
+    if not left.is_word or context.is_feature(left.text):
+        return None
+    splits = (left.text.rsplit(".", fields) for fields in (1, 2, 3))
+    return next(((bindings[name], path) for name, *path in splits if name in bindings), None)
+
+
+def _compare(context: Context, result: Reply, path: list[str], comparison: Node) -> tuple[Verdict, Reply]:
+    relation, bound = comparison.operator, comparison.parts[-1]
+    if isinstance(result.value, Quantity) and not path:
+        from kcshell.reasoning.assertions import check
+
+        verdict, refined = check(result.value, relation, exact_number(bound), context.budget)
+        return verdict, result._replace(value=refined)
+    with comparison.blamed():
+        number = _number(context.session, result, path)
+    # A float is compared as it prints, so that an accuracy of 0.95 is at least 0.95.
+    holds = _OPERATORS[relation](
+        number, real_number(bound) if isinstance(number, float) else exact_number(bound)
+    )
+    return Verdict(outcome=Outcome.HOLDS if holds else Outcome.FAILS), result
+
+
+def _number(session: Session, result: Reply, path: list[str]) -> float | Fraction:
+    """The number at `path` in the result's JSON fields."""
+    value: object = views.fields(result, session)
+    for field in path or filter(None, [view_of(result.value).measure]):
+        known = value if isinstance(value, Mapping) else {}
+        if field not in known:
+            raise KcshellError(f'{views.noun(result.value)} has no field "{field}"{suggestion(field, known)}')
+        value = known[field]
+    if isinstance(result.value, Count) and isinstance(value, str):
+        value = parse_exact(value)
+    if isinstance(value, bool) or not isinstance(value, int | float | Fraction):
+        fields = f"; its fields are {', '.join(value)}" if isinstance(value, Mapping) else ""
+        raise KcshellError(f"this is not a number, so it cannot be compared with one{fields}")
+    return value

@@ -1,0 +1,160 @@
+"""Learning classifiers, and running them on rows."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+from kcshell.errors import KcshellError
+from kcshell.models import elimination, learning, prediction
+from kcshell.models.classifier import Classifier
+from kcshell.models.features import Instance
+from kcshell.models.network import Network
+from kcshell.models.table import Table
+from kcshell.reasoning.formulas import Formula
+from kcshell.shell.commands.data import MISSING, NOMINAL
+from kcshell.shell.context import Context
+from kcshell.shell.declarations import Kind, Option, Topic
+from kcshell.shell.expressions import pairs
+from kcshell.shell.kinds import (
+    FEATURE_NAME,
+    LABEL,
+    MODEL,
+    MODEL_OR_FORMULA,
+    ROWS,
+    TABLE,
+    real,
+    value_of,
+    whole,
+)
+from kcshell.shell.numbers import real_number
+from kcshell.shell.session import Reply
+from kcshell.shell.syntax import Node
+from kcshell.shell.views.predictions import Truths
+
+topic = Topic("Classifiers")
+
+_NO_VALUE = "\0"
+"""Stands for a feature that an instance leaves out. No model knows it, so it is summed out."""
+
+
+def _cuts(_: Context, node: Node) -> dict[str, tuple[float, ...]]:
+    lists = {name: cuts.parts if cuts.rule == "list" else [cuts] for name, cuts in pairs(node).items()}
+    return {name: tuple(map(real_number, cuts)) for name, cuts in lists.items()}
+
+
+LEARNING = [
+    Option("class", FEATURE_NAME, "the column to predict", required=True),
+    Option("features", FEATURE_NAME, "the columns to use; by default all but identifiers", many=True),
+    Option("drop", FEATURE_NAME, "columns to leave out", many=True),
+    Option("alpha", real("A"), "added to every count; 1 by default"),
+    Option("bins", whole(least=1), "this many quantile bins for each numeric column"),
+    Option("cuts", Kind("{FEATURE=[CUT, ...]}", _cuts), "the upper ends of a column's bins"),
+    Option("like", MODEL, "use this model's bins"),
+    NOMINAL,
+    MISSING,
+]
+
+
+def learn(
+    structure: Literal["tan", "nb"], context: Context, table: Table, class_: str, **options: Any
+) -> Reply:
+    return Reply(learning.learn(table, learning.Recipe(structure, class_, **options), context.budget))
+
+
+topic.command(
+    "learn tan",
+    "learn a tree-augmented naive Bayes classifier",
+    TABLE,
+    options=LEARNING,
+    examples=["t = learn tan d[0:150] --class repaid --drop sex --cuts {age=[25, 40]}"],
+)(partial(learn, "tan"))
+
+topic.command(
+    "learn nb",
+    "learn a naive Bayes classifier",
+    TABLE,
+    options=LEARNING,
+    examples=["n = learn nb (d where age >= 25) --class repaid --like m"],
+)(partial(learn, "nb"))
+
+
+@topic.command(
+    "classifier",
+    "make a classifier from a network, or change what a model observes or its threshold",
+    value_of("NETWORK|MODEL", "a network or a model", Network, Classifier),
+    options=[
+        Option("class", FEATURE_NAME, "the variable to predict; a network needs it"),
+        Option("features", FEATURE_NAME, "the variables to observe; the rest is summed out", many=True),
+        Option("label", LABEL, "of two labels, the one that --threshold is about"),
+        Option("threshold", real("T"), "decide --label where its posterior is at least T"),
+    ],
+    examples=["strict = classifier m --label yes --threshold 0.8", "few = classifier m --features age, sex"],
+)
+def classifier(
+    context: Context,
+    source: Network | Classifier,
+    class_: str | None = None,
+    features: tuple[str, ...] | None = None,
+    label: str | None = None,
+    threshold: float | None = None,
+) -> Reply:
+    if (label is None) != (threshold is None):
+        raise KcshellError("--label and --threshold go together: --label L --threshold T")
+    if isinstance(source, Classifier):
+        model = _reobserved(context, source, source.target.name if class_ is None else class_, features)
+    elif class_ is None:
+        raise KcshellError("a network needs --class FEATURE: the variable to predict")
+    else:
+        model = elimination.classifier_from(source, class_, features, context.budget)
+    if label is not None and threshold is not None:
+        model = elimination.with_threshold(model, label, threshold)
+    return Reply(model)
+
+
+def _reobserved(
+    context: Context, model: Classifier, target: str, features: tuple[str, ...] | None
+) -> Classifier:
+    """The model with other features or another class. A threshold stays with its class."""
+    if target != model.target.name:
+        return elimination.classifier_from(model.network, target, features, context.budget)
+    if features is None:
+        return model
+    other = elimination.classifier_from(model.network, target, features, context.budget)
+    return replace(other, threshold=model.threshold, training=model.training)
+
+
+@topic.command(
+    "predict",
+    "decide each row, summing out unknown values; or test a formula on each row",
+    MODEL_OR_FORMULA,
+    ROWS,
+    examples=[
+        "predict m, d[0:5]",
+        "predict m, d[7] with {sex=female}",
+        "predict m != yes & repaid == yes, d",
+    ],
+)
+def predict(context: Context, subject: Classifier | Formula, rows: Table | Instance) -> Reply:
+    if not isinstance(rows, Table):
+        omitted = {f.name: _NO_VALUE for f in subject.features} if isinstance(subject, Classifier) else {}
+        instance = {**omitted, **rows} or {_NO_VALUE: _NO_VALUE}  # a row needs a column
+        rows = Table.of([instance], instance)
+    if isinstance(subject, Classifier):
+        return Reply(prediction.predict(subject, rows, context.budget), context.typed())
+    from kcshell.reasoning.rows import holds_in
+
+    return Reply(Truths(holds_in(subject, rows, context.budget)), context.typed())
+
+
+@topic.command(
+    "evaluate",
+    "measure a model's accuracy on a table",
+    MODEL,
+    TABLE,
+    options=[Option("folds", whole(least=2), "cross-validate: relearn the model without each of N folds")],
+    examples=["evaluate m, d[150:200]", "evaluate m, d --folds 5"],
+    gives="number",
+)
+def evaluate(context: Context, model: Classifier, table: Table, folds: int | None = None) -> Reply:
+    evaluation = prediction.evaluate(model, table, folds, context.session.seed or 0, context.budget)
+    return Reply(evaluation, context.typed() + (f", relearnt for each of {folds} folds," if folds else ""))

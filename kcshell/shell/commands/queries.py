@@ -1,0 +1,165 @@
+"""Questions about the true classifiers."""
+
+from kcshell.errors import KcshellError
+from kcshell.models.classifier import Classifier
+from kcshell.models.features import Feature, Instance
+from kcshell.reasoning.formulas import Formula
+from kcshell.shell import expressions
+from kcshell.shell.context import Context
+from kcshell.shell.declarations import Kind, Option, Topic
+from kcshell.shell.kinds import (
+    EPS,
+    EXACT,
+    FEATURE_NAME,
+    FORMULA,
+    GIVEN,
+    INSTANCE,
+    MODEL,
+    MODEL_OR_FORMULA,
+    UNDER,
+    Distribution,
+    precision,
+)
+from kcshell.shell.session import Reply
+from kcshell.shell.syntax import Node
+
+topic = Topic("Queries")
+
+
+@topic.command(
+    "prob",
+    "the probability of a formula: exact, or an interval that holds it",
+    FORMULA,
+    options=[GIVEN, UNDER, EPS, EXACT],
+    examples=["prob m == yes --given age < 25", "prob m == yes & repaid == no --under d"],
+    gives="number",
+)
+def prob(
+    context: Context,
+    formula: Formula,
+    under: Distribution = None,
+    eps: float | None = None,
+    exact: bool = False,
+) -> Reply:
+    from kcshell.reasoning.quantities import probability
+
+    wanted = precision(context, eps, exact)
+    return Reply(probability(formula, context.given, wanted, context.budget, under), context.typed())
+
+
+def _model_or_feature(context: Context, node: Node) -> Classifier | Feature:
+    if expressions.is_binding(context, node):
+        return expressions.expect(context, node, (Classifier,), "a model or a feature")
+    return context.feature(node)
+
+
+# A formula may declare the features, so this waits for it.
+_RANGE = Kind(
+    "MODEL|FEATURE", _model_or_feature, lambda s: [*MODEL.offers(s), *FEATURE_NAME.offers(s)], formula=True
+)
+
+
+@topic.command(
+    "count",
+    "how many inputs satisfy a formula: exact, or within a factor of 1 + E",
+    FORMULA,
+    options=[GIVEN, Option("over", _RANGE, "range over a model's features, or these", many=True), EPS, EXACT],
+    examples=["count m == yes", "count sex == male --over m", "count threshold(3*x + 2*x*y - 5*z >= 1)"],
+    gives="number",
+)
+def count(
+    context: Context,
+    formula: Formula,
+    over: tuple[Classifier | Feature, ...] = (),
+    eps: float | None = None,
+    exact: bool = False,
+) -> Reply:
+    from kcshell.reasoning import quantities
+
+    features = [each for each in over if isinstance(each, Feature)]
+    model = next((each for each in over if isinstance(each, Classifier)), None)
+    if model and len(over) > 1:
+        raise KcshellError("--over takes one model, or else features")
+    wanted = precision(context, eps, exact)
+    answer = quantities.count(formula, context.given, wanted, context.budget, model or features or None)
+    return Reply(answer, context.typed())
+
+
+@topic.command(
+    "sat",
+    "whether some input satisfies a formula",
+    FORMULA,
+    options=[GIVEN],
+    examples=["sat m == yes & age < 25"],
+    gives="verdict",
+)
+def sat(context: Context, formula: Formula) -> Reply:
+    from kcshell.reasoning import verdicts
+
+    verdict, text = verdicts.sat(formula, context.given, context.budget), context.typed()
+    return Reply(verdict, f"some input satisfies {text}", f"no input satisfies {text}")
+
+
+@topic.command(
+    "valid",
+    "whether every input satisfies a formula",
+    FORMULA,
+    options=[GIVEN],
+    examples=["valid housing == own => m == yes"],
+    gives="verdict",
+)
+def valid(context: Context, formula: Formula) -> Reply:
+    from kcshell.reasoning import verdicts
+
+    verdict, text = verdicts.valid(formula, context.given, context.budget), context.typed()
+    return Reply(verdict, f"every input satisfies {text}", f"not every input satisfies {text}")
+
+
+@topic.command(
+    "implies",
+    "whether every input that satisfies the first formula satisfies the second",
+    FORMULA,
+    FORMULA._replace(label="G"),
+    options=[GIVEN],
+    examples=["implies housing == own & age > 40, m == yes"],
+    gives="verdict",
+)
+def implies(context: Context, premise: Formula, conclusion: Formula) -> Reply:
+    from kcshell.reasoning import verdicts
+
+    verdict = verdicts.implies(premise, conclusion, context.given, context.budget)
+    first, second = context.typed(0), context.typed(1)
+    return Reply(verdict, f"{first} implies {second}", f"{first} does not imply {second}")
+
+
+@topic.command(
+    "equiv",
+    "whether two models, or two formulas, agree on every input",
+    MODEL_OR_FORMULA,
+    MODEL_OR_FORMULA,
+    options=[GIVEN],
+    examples=["n = learn nb d --class repaid; equiv m, n", "equiv m == yes, m != no"],
+    gives="verdict",
+)
+def equiv(context: Context, a: Classifier | Formula, b: Classifier | Formula) -> Reply:
+    from kcshell.reasoning import verdicts
+
+    if isinstance(a, Formula) != isinstance(b, Formula):
+        raise KcshellError("equiv takes two models or two formulas; MODEL == LABEL is a formula")
+    both = f"{context.typed(0)} and {context.typed(1)}"
+    verdict = verdicts.equiv(a, b, context.given, context.budget)
+    return Reply(verdict, f"{both} agree on every input", f"{both} do not agree on every input")
+
+
+@topic.command(
+    "why",
+    "a sufficient reason for a decision: values that force it, none of which can be spared",
+    MODEL_OR_FORMULA,
+    INSTANCE,
+    options=[GIVEN],
+    examples=["why m, d[7]", "why m == yes, {age=41, sex=male, housing=own, children=2}"],
+)
+def why(context: Context, subject: Classifier | Formula, instance: Instance) -> Reply:
+    from kcshell.reasoning import explanations
+
+    return Reply(explanations.why(subject, instance, context.given, context.budget), context.typed())

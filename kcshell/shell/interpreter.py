@@ -1,0 +1,168 @@
+"""Runs statements one at a time, reports each, and keeps the exit status."""
+
+import time
+from collections.abc import Iterable
+from enum import IntEnum
+from pathlib import Path
+
+from kcshell.budget import Budget
+from kcshell.errors import BudgetError, KcshellError
+from kcshell.reasoning.results import Outcome
+from kcshell.shell import expressions, views
+from kcshell.shell.calls import invoke
+from kcshell.shell.commands import COMMANDS
+from kcshell.shell.context import Context
+from kcshell.shell.hints import unknown_command
+from kcshell.shell.parser import mark_commands, parse
+from kcshell.shell.script import Statement, read_lines, statements
+from kcshell.shell.session import Reply, Session
+from kcshell.shell.syntax import Node, shorten
+from kcshell.shell.terminal import Terminal
+from kcshell.shell.tokens import SourceError, Token
+from kcshell.shell.views.answers import Assertion
+
+MAX_SOURCE_DEPTH = 32
+
+
+class Status(IntEnum):
+    """Exit statuses. The first that applies wins."""
+
+    INTERRUPTED = 130
+    ERROR = 2
+    ASSERTION_FAILED = 1
+    BUDGET_SPENT = 3
+
+
+class Stop(Exception):
+    """Ends every running script after an error that has been reported."""
+
+
+class Interpreter:
+    def __init__(self, session: Session, terminal: Terminal, *, keep_going: bool = False) -> None:
+        self.session = session
+        self.terminal = terminal
+        self.keep_going = keep_going
+        self._statuses: set[Status] = set()
+        self._scripts: list[Path] = []
+
+    @property
+    def status(self) -> int:
+        statuses = self._statuses | ({Status.ERROR} if self.terminal.failed else set())
+        return next((int(status) for status in Status if status in statuses), 0)
+
+    def run(self, lines: Iterable[str], origin: str = "", folder: Path = Path()) -> None:
+        """Run a script. Errors name `origin`, and paths are relative to `folder`."""
+        try:
+            for statement in statements(lines):
+                self._execute(statement, origin, folder)
+                if self.session.finished:
+                    return
+        except SourceError as error:
+            self.fail(error, origin)
+
+    def run_file(self, path: Path) -> None:
+        if (resolved := path.resolve()) in self._scripts:
+            raise KcshellError(f'"{path}" is already running; a script cannot source itself')
+        if len(self._scripts) >= MAX_SOURCE_DEPTH:
+            raise KcshellError(f"scripts may source one another at most {MAX_SOURCE_DEPTH} deep")
+        self._scripts.append(resolved)
+        try:
+            with path.open("rb") as stream:
+                self.run(read_lines(stream), str(path), path.parent)
+        finally:
+            self._scripts.pop()
+
+    def fail(
+        self, error: BaseException, origin: str = "", statement: Statement | None = None, seconds: float = 0.0
+    ) -> None:
+        """Report an error, and raise `Stop` unless the script is to go on."""
+        message, status = _diagnose(error)
+        token = error.token if isinstance(error, SourceError) else statement[0] if statement else None
+        if not self.session.interactive or status is Status.BUDGET_SPENT:
+            self._statuses.add(status)
+        self.terminal.error(message, origin, token)
+        if self.terminal.as_json:
+            place = {"line": token and token.line, "column": token and token.column, "file": origin or None}
+            command = _command_word(statement) if statement else None
+            self.terminal.record({"command": command, "seconds": seconds, "error": message, **place})
+        if status is Status.INTERRUPTED or not self.keep_going:
+            raise Stop
+
+    def _execute(self, statement: Statement, origin: str, folder: Path) -> None:
+        started = time.perf_counter()
+        self.terminal.delay_progress()
+        budget = Budget(self.session.seconds, self.session.memory, self.terminal.progress)
+        context = Context(self.session, COMMANDS, budget, folder, self.terminal.note, self.run_file)
+        try:
+            tree = parse(statement, COMMANDS)
+            target = tree.first if tree.first.type == "TARGET" else None
+            reply = _evaluate(context, tree.parts[0], target)
+            self.session.declare(context.declared)
+            if target:
+                self.session.bind(target.text, reply)
+            self._statuses.update(_statuses_of(reply.value))
+            head = {"command": _command_word(statement), "seconds": time.perf_counter() - started}
+            self._report(reply, target and target.text, head)
+        except Stop:
+            raise
+        except (Exception, KeyboardInterrupt) as error:
+            self.fail(error, origin, statement, time.perf_counter() - started)
+
+    def _report(self, reply: Reply, name: str | None, head: dict[str, object]) -> None:
+        for note in views.notes(reply):
+            self.terminal.note(note)
+        if self.terminal.as_json:
+            self.terminal.record(head | ({"name": name} if name else {}) | views.fields(reply, self.session))
+            return
+        blocks = views.describe(reply, self.session)
+        if name and blocks:
+            blocks[0] = f"{name}: {blocks[0]}"
+        self.terminal.answer(blocks)
+
+
+def _evaluate(context: Context, node: Node, target: Token | None) -> Reply:
+    if target and target.text in (*expressions.CONSTANTS, "uniform", "not"):
+        raise SourceError(f'"{target.text}" has a meaning of its own; choose another name', target)
+    if node.rule == "call":
+        if target and COMMANDS[node.first.text].gives == "nothing":
+            raise node.error(f'{node.first.text} gives nothing to bind; leave out "{target.text} ="')
+        return invoke(context, node)
+    if node.is_word and node.text in context.session.bindings:
+        return context.binding(node)
+    if node.is_word and any(name.startswith(f"{node.text} ") for name in COMMANDS):
+        raise unknown_command([node.first], COMMANDS)
+    return Reply(expressions.evaluate(context, node), shorten(node.text))
+
+
+def _command_word(statement: Statement) -> str:
+    tokens = mark_commands(statement, COMMANDS)[:3]
+    words = (token.text.split()[0] for token in tokens if token.type in ("COMMAND", "ASSERT"))
+    return next(words, "bind" if tokens[0].type == "TARGET" else shorten(tokens[0].text))
+
+
+def _statuses_of(value: object) -> set[Status]:
+    outcome = getattr(value, "outcome", None)
+    if isinstance(value, Assertion) and outcome is Outcome.FAILS:
+        return {Status.ASSERTION_FAILED}
+    spent = outcome is Outcome.UNKNOWN or not getattr(value, "met", True)
+    return {Status.BUDGET_SPENT} if spent else set()
+
+
+def _diagnose(error: BaseException) -> tuple[str, Status]:
+    match error:
+        case KeyboardInterrupt():
+            return "interrupted", Status.INTERRUPTED
+        case BudgetError():
+            return str(error), Status.BUDGET_SPENT
+        case MemoryError():
+            return (
+                "the machine ran out of memory; `set memory` to less stops queries sooner",
+                Status.BUDGET_SPENT,
+            )
+        case KcshellError():
+            return str(error), Status.ERROR
+        case RecursionError():
+            return "this is nested too deeply; bind its parts to names", Status.ERROR
+        case OSError(filename=filename) if filename:
+            return f'cannot open "{shorten(str(filename), 200)}": {error.strerror}', Status.ERROR
+    return f"a fault in kcshell itself, please report it: {type(error).__name__}: {error}", Status.ERROR

@@ -1,0 +1,109 @@
+"""The types of arguments, and the options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from kcshell.errors import suggestion
+from kcshell.models.classifier import Classifier
+from kcshell.models.network import Network
+from kcshell.models.table import Table
+from kcshell.reasoning.compiled import CompiledModel
+from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.precision import Precision
+from kcshell.shell import expressions
+from kcshell.shell.context import Context
+from kcshell.shell.declarations import Kind, Option
+from kcshell.shell.numbers import real_number, whole_number
+from kcshell.shell.session import Session
+from kcshell.shell.syntax import Node, shorten
+from kcshell.shell.tokens import quote
+
+Distribution = Classifier | Network | Table | Literal["uniform"] | None
+
+
+def value_of(label: str, expected: str, *types: type) -> Kind:
+    """An expression whose value has one of the `types`."""
+
+    def offers(session: Session) -> list[str]:
+        if Formula in types:
+            return [*session.names(*types, Classifier, CompiledModel), *_feature_names(session)]
+        return session.names(*types, *[CompiledModel] * (Classifier in types), *[Table] * (dict in types))
+
+    return Kind(label, lambda c, node: expressions.expect(c, node, types, expected), offers, Formula in types)
+
+
+def choice(*words: str) -> Kind:
+    def convert(_: Context, node: Node) -> str:
+        if (word := node.literal(" or ".join(words))) not in words:
+            raise node.error(f'"{shorten(word)}" is no choice here{suggestion(shorten(word), words)}')
+        return word
+
+    return Kind("|".join(words), convert, lambda _: words)
+
+
+def word(label: str, expected: str, offers: Callable[[Session], list[str]] = lambda _: []) -> Kind:
+    """A name or a quoted text that the handler interprets."""
+    return Kind(label, lambda _, node: node.literal(expected), offers)
+
+
+def whole(label: str = "N", least: int = 0) -> Kind:
+    return Kind(label, lambda _, node: whole_number(node, least))
+
+
+def real(label: str) -> Kind:
+    return Kind(label, lambda _, node: real_number(node))
+
+
+def precision(context: Context, eps: float | None = None, exact: bool = False) -> Precision:
+    """What --eps and --exact ask for."""
+    return Precision(context.session.eps if eps is None else eps, exact, prefer_exact=eps is None)
+
+
+def _feature_names(session: Session) -> list[str]:
+    return [quote(name, "`") for name in session.feature_names()]
+
+
+def _path(context: Context, node: Node) -> Path:
+    text = node.literal("a path, in quotes if it holds spaces")
+    if not text or "\0" in text:
+        raise node.mismatch("a path")
+    return context.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
+
+
+def _distribution(context: Context, node: Node) -> object:
+    if node.text == "uniform":
+        return "uniform"
+    expected = "uniform, a model, a network or a table"
+    return expressions.expect(context, node, (Classifier, Network, Table), expected)
+
+
+def _eps(_: Context, node: Node) -> float:
+    return Precision(real_number(node)).eps
+
+
+FORMULA = value_of("F", "a formula", Formula)
+MODEL = value_of("MODEL", "a model", Classifier)
+MODEL_OR_FORMULA = value_of("MODEL|F", "a model or a formula", Classifier, Formula)
+TABLE = value_of("TABLE", "a table", Table)
+INSTANCE = value_of("INSTANCE", "an instance such as d[0] or {age=41}", dict)
+ROWS = value_of("TABLE|INSTANCE", "a table or an instance", Table, dict)
+ANYTHING = Kind("X", expressions.evaluate, lambda session: session.bindings)
+DISTRIBUTION = Kind(
+    "DISTRIBUTION", _distribution, lambda s: ["uniform", *s.names(Classifier, CompiledModel, Network, Table)]
+)
+FEATURE_NAME = word("FEATURE", "a feature", _feature_names)
+LABEL = word("LABEL", "a label")
+FILE = Kind("FILE", _path)
+TOLERANCE = Kind("E", _eps)
+
+GIVEN = Option("given", FORMULA, "consider only the inputs that satisfy F, besides the assumptions")
+"""Declares that assumptions restrict the command. Its handler reads `context.given`."""
+
+UNDER = Option(
+    "under",
+    DISTRIBUTION,
+    "uniform, a model, a network or a table; by default the formula's first model, else uniform",
+)
+EPS = Option("eps", TOLERANCE, "how wide the answer may be; by default exact if cheap, else 0.01")
+EXACT = Option("exact", None, "insist on an exact answer")

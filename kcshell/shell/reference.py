@@ -1,0 +1,9 @@
+"""Writes the reference page: `python -m kcshell.shell.reference > docs/reference.md`."""
+
+import sys
+
+from kcshell.shell.commands import COMMANDS
+from kcshell.shell.manual import reference
+
+if __name__ == "__main__":
+    sys.stdout.write(reference(list(COMMANDS.values())))

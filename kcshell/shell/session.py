@@ -1,0 +1,121 @@
+"""What lasts from one statement to the next: bindings, assumptions and settings."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from kcshell.budget import DEFAULT_MEMORY
+from kcshell.models.classifier import Classifier
+from kcshell.models.features import Feature
+from kcshell.models.network import Network
+from kcshell.models.table import Table
+from kcshell.reasoning.compiled import CompiledModel
+from kcshell.reasoning.formulas import Formula, models_in, named_features
+
+SCRIPT_TIMEOUT = 60.0
+
+
+class Reply(NamedTuple):
+    """A statement's value, with the user's words for it.
+
+    `subject` is what was asked about, or what a verdict says when it holds; `denial` is what it says
+    when it fails. `restrictions` spell the assumptions and `--given` that restricted the answer.
+    `under` spells the distribution, where the statement named one. `detailed` asks for all there is.
+    """
+
+    value: object
+    subject: str = ""
+    denial: str = ""
+    restrictions: tuple[str, ...] = ()
+    under: str = ""
+    detailed: bool = False
+
+
+class Assumption(NamedTuple):
+    text: str
+    formula: Formula
+
+
+class Session:
+    def __init__(self, seed: int | None = None) -> None:
+        self.seed = seed
+        self.eps = 0.01
+        self.timeout: float | None = None
+        self.memory = DEFAULT_MEMORY
+        self.interactive = False
+        self.finished = False
+        self.assumptions: list[Assumption] = []
+        self.bindings: dict[str, Reply] = {}
+        # Both are in order of binding. Features that threshold(...) declared have a key of their own.
+        self._features: dict[object, Mapping[str, Feature]] = {}
+        self._tables: dict[str, Table] = {}
+        self._names: WeakKeyDictionary[object, str] = WeakKeyDictionary()
+
+    @property
+    def seconds(self) -> float:
+        """The time budget of one statement."""
+        if self.timeout is not None:
+            return self.timeout
+        return math.inf if self.interactive else SCRIPT_TIMEOUT
+
+    def bind(self, name: str, reply: Reply) -> None:
+        self.drop(name)
+        self.bindings[name] = reply
+        value = unwrapped(reply.value)
+        if isinstance(value, Table):
+            self._tables[name] = value
+        elif isinstance(value, Classifier):
+            self._features[name] = {feature.name: feature for feature in (*value.features, value.target)}
+        elif isinstance(value, Network):
+            self._features[name] = {feature.name: feature for feature in value.features}
+        else:
+            return
+        if not self._is_current(value):
+            self._names[value] = name
+
+    def drop(self, name: str) -> None:
+        self.bindings.pop(name, None)
+        self._features.pop(name, None)
+        self._tables.pop(name, None)
+
+    def declare(self, features: Mapping[str, Feature]) -> None:
+        if features:
+            self._features[object()] = features
+
+    def names(self, *types: type) -> list[str]:
+        """The names bound to values of these types."""
+        return [name for name, reply in self.bindings.items() if isinstance(reply.value, types)]
+
+    def name_of(self, value: object) -> str:
+        """The name that a model, network or table was bound to, even if it no longer is."""
+        return value if isinstance(value, str) else self._names.get(value, "an unnamed value")
+
+    def title_of(self, value: object) -> str:
+        """As `name_of`, but it cannot be mistaken for what the name means now."""
+        stale = not isinstance(value, str) and value in self._names and not self._is_current(value)
+        return "the earlier " * stale + self.name_of(value)
+
+    def _is_current(self, value: object) -> bool:
+        reply = self.bindings.get(self._names.get(value, ""))
+        return reply is not None and unwrapped(reply.value) is value
+
+    def features(self, name: str) -> Iterator[Feature]:
+        """The features of this name: the latest model's or network's first, and tables' columns last."""
+        yield from (known[name] for known in reversed(self._features.values()) if name in known)
+        yield from (t.by_name[name].feature for t in reversed(self._tables.values()) if name in t.by_name)
+
+    def feature_names(self) -> list[str]:
+        sources = [*self._features.values(), *(table.by_name for table in self._tables.values())]
+        return list(dict.fromkeys(name for source in reversed(sources) for name in source))
+
+    def formula_features(self) -> list[Feature]:
+        """The features inside bound formulas and assumptions, which outlive their models' bindings."""
+        formulas = [reply.value for reply in self.bindings.values() if isinstance(reply.value, Formula)]
+        formulas = [*reversed(formulas), *(assumption.formula for assumption in self.assumptions)]
+        return [*(f for model in models_in(*formulas) for f in model.features), *named_features(*formulas)]
+
+
+def unwrapped(value: object) -> object:
+    """A compiled model stands for its model."""
+    return value.model if isinstance(value, CompiledModel) else value

@@ -1,0 +1,109 @@
+"""Standard output and standard error. Whatever passes through here is text, and drives no terminal."""
+
+import io
+import json
+import os
+import re
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Mapping
+from typing import TextIO
+
+from kcshell.shell.syntax import shorten
+from kcshell.shell.tokens import Token
+from kcshell.shell.views import Block, Grid
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_EXCERPT = 100
+_PIPE_WIDTH = 160
+_PROGRESS_SECONDS = 0.2
+
+
+def printable(text: str) -> str:
+    """Control characters, line ends among them, become escapes such as `\\x1b`."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+class Terminal:
+    """`failed` says that output was lost for another reason than that its reader had left."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self.failed = False
+        self._progress_shown = False
+        self._progress_due = 0.0
+
+    def answer(self, blocks: Iterable[Block]) -> None:
+        lines = (_draw(block) if isinstance(block, Grid) else printable(block) + "\n" for block in blocks)
+        self._write(sys.stdout, "".join(lines))
+
+    def record(self, fields: Mapping[str, object]) -> None:
+        self._write(sys.stdout, json.dumps(fields, allow_nan=False) + "\n")
+
+    def note(self, message: str) -> None:
+        self._write(sys.stderr, f"note: {printable(message)}\n")
+
+    def error(self, message: str, origin: str = "", token: Token | None = None) -> None:
+        place = f"{origin}:{token.line}:{token.column}: " if origin and token else ""
+        lines = [printable(f"{place}error: {message}"), *(_point_at(token) if token else ())]
+        self._write(sys.stderr, "\n".join(lines) + "\n")
+
+    def progress(self, message: str) -> None:
+        """A line that the next output replaces."""
+        if time.monotonic() >= self._progress_due and sys.stderr and sys.stderr.isatty():
+            self._write(
+                sys.stderr, shorten(printable(message), max(10, shutil.get_terminal_size().columns - 1))
+            )
+            self._progress_shown = True
+            self.delay_progress()
+
+    def delay_progress(self) -> None:
+        """Quick work shows no progress, and slow work does not flicker."""
+        self._progress_due = time.monotonic() + _PROGRESS_SECONDS
+
+    def _write(self, stream: TextIO | None, text: str) -> None:
+        if self._progress_shown:
+            self._progress_shown = False
+            self._write(sys.stderr, "\r\x1b[K")
+        if stream is None:
+            return
+        try:
+            encoding = stream.encoding or "utf-8"
+            stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+            stream.flush()
+        except OSError as error:
+            # The script goes on unseen, so that its files and its exit status are still right.
+            with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+                os.dup2(nowhere.fileno(), stream.fileno())
+            if not isinstance(error, BrokenPipeError):
+                self.failed = True
+                self.error(f"cannot write the output: {error.strerror}")
+
+
+def _point_at(token: Token) -> list[str]:
+    """The part of its line around a token, and a caret under it."""
+    from rich.cells import cell_len
+
+    source, at = token.source.replace("\t", " "), token.column - 1
+    start = 0 if at < _EXCERPT * 0.8 else at - _EXCERPT // 2
+    before = "..." * bool(start) + printable(source[start:at])
+    rest = printable(shorten(source[at:], _EXCERPT - (at - start)))
+    width = cell_len(printable(token.text[:_EXCERPT]))
+    return [f"  {before}{rest}", f"  {' ' * cell_len(before)}{'^' * max(1, min(width, cell_len(rest)))}"]
+
+
+def _draw(grid: Grid) -> str:
+    from rich.console import Console
+    from rich.padding import Padding
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(
+        *(Column(Text(printable(h)), overflow="fold") for h in grid.header), box=None, pad_edge=False
+    )
+    for row in grid.rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    width = shutil.get_terminal_size((_PIPE_WIDTH, 0)).columns
+    Console(file=(page := io.StringIO()), width=width, color_system=None).print(Padding.indent(table, 2))
+    return "".join(line.rstrip() + "\n" for line in page.getvalue().splitlines())

@@ -1,0 +1,38 @@
+"""Replies as text and as JSON. A new type of value registers a `View` in its topic's module."""
+
+from collections.abc import Mapping, Sequence
+
+from kcshell.shell.session import Reply, Session
+from kcshell.shell.syntax import shorten
+from kcshell.shell.views import answers, data, diagrams, messages, predictions  # noqa: F401
+from kcshell.shell.views.base import Block, Fields, Grid, listing, view_of
+
+__all__ = ["Block", "Grid", "describe", "fields", "notes", "noun"]
+
+
+def noun(value: object) -> str:
+    return view_of(value).noun
+
+
+def describe(reply: Reply, session: Session) -> list[Block]:
+    blocks = list(view_of(reply.value).text(reply.value, reply, session))
+    if reply.restrictions:
+        blocks.append(f"  assuming {listing([shorten(text, 200) for text in reply.restrictions], 20)}")
+    for feature, values in _ignored(reply).items():
+        blocks.append(f"  ignoring values of {feature} that only some models know: {listing(values)}")
+    return blocks
+
+
+def fields(reply: Reply, session: Session) -> Fields:
+    result = view_of(reply.value).fields(reply.value, reply, session)
+    if hasattr(reply.value, "ignored"):
+        result |= {"assumptions": reply.restrictions, "ignored": dict(_ignored(reply))}
+    return result | ({"notes": notes(reply)} if notes(reply) else {})
+
+
+def notes(reply: Reply) -> Sequence[str]:
+    return getattr(reply.value, "notes", ())
+
+
+def _ignored(reply: Reply) -> Mapping[str, Sequence[str]]:
+    return getattr(reply.value, "ignored", {})

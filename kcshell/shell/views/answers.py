@@ -1,0 +1,142 @@
+"""Probabilities, counts, verdicts, reasons and assertions."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+from kcshell.models.table import Table
+from kcshell.reasoning.results import Count, Explanation, Outcome, Probability, Quantity, Verdict, Witness
+from kcshell.shell.numbers import digits, plural, round_down, round_up, spell_count, spell_probability
+from kcshell.shell.session import Reply, Session
+from kcshell.shell.views.base import Block, Fields, View, register, view_of
+from kcshell.shell.views.data import spell_instance
+
+NOT_MET = "  the budget ran out first, so this is wider than was asked; see `set timeout` and `set memory`"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assertion(Verdict):
+    """A verdict that sets the exit status. `evidence` is the answer that decided it."""
+
+    evidence: Reply
+
+
+def distribution_name(under: object, reply: Reply, session: Session) -> str:
+    return reply.under or session.name_of(under)
+
+
+def distribution_text(under: object, reply: Reply, session: Session) -> str:
+    if isinstance(under, str):
+        return f"the {under} distribution"
+    name = reply.under or session.title_of(under)
+    return f"the rows of {name}" if isinstance(under, Table) else f"the distribution of {name}"
+
+
+def _caveats(quantity: Quantity) -> Iterator[Block]:
+    if estimate := quantity.estimate:
+        interval = f"{round_down(estimate.lower)} to {round_up(estimate.upper)}"
+        samples = plural(estimate.samples, "sample")
+        yield f"  estimated from {samples}, not proved: {interval}, with confidence {estimate.confidence}"
+    if not quantity.met:
+        yield NOT_MET
+
+
+def _quantity_fields(quantity: Quantity) -> Fields:
+    estimate = {"estimate": asdict(quantity.estimate)} if quantity.estimate else {}
+    return {"exact": bool(quantity.exact), "met": bool(quantity.met), **estimate}
+
+
+def _probability_text(probability: Probability, reply: Reply, session: Session) -> Iterator[Block]:
+    lower, upper = probability.lower, probability.upper
+    if probability.exact:
+        size = f"{spell_probability(lower)} (exact)"
+    else:
+        # Enough digits that rounding outward widens the interval by little.
+        precision = next((n for n in range(4, 17) if upper - lower >= upper * 10.0 ** (2 - n)), 17)
+        size = f"between {round_down(lower, precision)} and {round_up(upper, precision)}"
+    under = distribution_text(probability.under, reply, session)
+    yield f"the probability of {reply.subject} is {size}, under {under}"
+    yield from _caveats(probability)
+
+
+def _probability_fields(probability: Probability, reply: Reply, session: Session) -> Fields:
+    bounds = {"lower": float(probability.lower), "upper": float(probability.upper)}
+    under = distribution_name(probability.under, reply, session)
+    return {**bounds, **_quantity_fields(probability), "under": under}
+
+
+def _count_text(count: Count, reply: Reply, _: Session) -> Iterator[Block]:
+    lower, upper = spell_count(count.lower), spell_count(count.upper)
+    size = f"exactly {lower}" if count.exact else f"between {lower} and {upper}"
+    total = "at most " * (not count.total_exact) + spell_count(count.total)
+    yield f"{reply.subject} is true of {size} of {total} input{'s' * (count.total != 1)}"
+    yield from _caveats(count)
+
+
+def _count_fields(count: Count, *_: object) -> Fields:
+    counts = {"lower": digits(count.lower), "upper": digits(count.upper), "total": digits(count.total)}
+    return {**counts, **_quantity_fields(count), "total_exact": bool(count.total_exact)}
+
+
+def _verdict_text(verdict: Verdict, reply: Reply, session: Session) -> Iterator[Block]:
+    undecided = f"the budget ran out before deciding whether {reply.subject}"
+    claims = {Outcome.HOLDS: reply.subject, Outcome.FAILS: reply.denial, Outcome.UNKNOWN: undecided}
+    yield f"{verdict.outcome}: {claims[verdict.outcome]}"
+    for witness in verdict.witnesses:
+        yield from _witness_text(witness, session)
+
+
+def _witness_text(witness: Witness, session: Session) -> Iterator[Block]:
+    yield f"  witness {spell_instance(witness.instance)}"
+    decisions = [f"{session.title_of(model)} decides {label}" for model, label in witness.decisions]
+    if decisions:
+        yield f"  there {', '.join(decisions)}"
+    if witness.impossible:
+        yield "  this input is impossible: a model gives it probability 0"
+
+
+def _verdict_fields(verdict: Verdict, *_: object) -> Fields:
+    return {
+        "verdict": str(verdict.outcome),
+        "witness": [dict(witness.instance) for witness in verdict.witnesses] or None,
+        "impossible": [bool(witness.impossible) for witness in verdict.witnesses],
+    }
+
+
+def _assertion_text(assertion: Assertion, reply: Reply, session: Session) -> Iterator[Block]:
+    word = {Outcome.HOLDS: "holds", Outcome.FAILS: "FAILS", Outcome.UNKNOWN: "unknown"}[assertion.outcome]
+    yield f"assertion {word}: {reply.subject}"
+    evidence = assertion.evidence
+    first, *rest = view_of(evidence.value).text(evidence.value, evidence, session)
+    yield f"  {str(first).removeprefix('holds: ').removeprefix('fails: ')}"
+    yield from rest
+
+
+def _explanation_text(explanation: Explanation, reply: Reply, _: Session) -> Iterator[Block]:
+    decision = explanation.decision
+    outcome = f"decides {decision}" if isinstance(decision, str) else f"is {str(decision).lower()}"
+    for reason in explanation.reasons:
+        if not reason:
+            yield f"{reply.subject} {outcome} whatever the features are"
+            continue
+        suffice = "this value suffices" if len(reason) == 1 else f"these {len(reason):,} values suffice"
+        yield f"{reply.subject} {outcome}, and {suffice}, whatever the others are:"
+        yield f"  {spell_instance(reason)}"
+    if not explanation.met:
+        yield "  the budget ran out before this reason was proved minimal"
+
+
+def _explanation_fields(explanation: Explanation, *_: object) -> Fields:
+    decision = explanation.decision
+    return {
+        "decision": decision if isinstance(decision, str) else bool(decision),
+        "reasons": [dict(reason) for reason in explanation.reasons],
+        "complete": bool(explanation.complete),
+        "met": bool(explanation.met),
+    }
+
+
+register(Probability, View("a probability", _probability_text, _probability_fields))
+register(Count, View("a count", _count_text, _count_fields))
+register(Verdict, View("a verdict", _verdict_text, _verdict_fields))
+register(Assertion, View("a verdict", _assertion_text, _verdict_fields))
+register(Explanation, View("an explanation", _explanation_text, _explanation_fields))

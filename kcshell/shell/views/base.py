@@ -1,0 +1,52 @@
+"""A view says how one type of value reads, as text and as JSON."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import singledispatch
+from typing import Any, NamedTuple
+
+from kcshell.shell.session import Reply, Session
+
+MAX_ROWS = 40
+
+
+class Grid(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+Block = str | Grid
+"""One line, or a table."""
+
+Fields = dict[str, object]
+
+
+class View(NamedTuple):
+    """Both functions take (value, reply, session). The text starts with a line that gives the answer.
+
+    `noun` names the type in errors and in `ls`, and `measure` is the field that `assert NAME <= 1` reads.
+    """
+
+    noun: str
+    text: Callable[[Any, Reply, Session], Iterable[Block]]
+    fields: Callable[[Any, Reply, Session], Fields]
+    measure: str | None = None
+
+
+@singledispatch
+def view_of(value: object) -> View:
+    raise TypeError(f"{type(value).__name__} has no view")
+
+
+def register(type_: type, view: View) -> None:
+    """Subclasses without a view of their own share it."""
+    view_of.register(type_, lambda _: view)
+
+
+def excerpt(header: Sequence[str], count: int, row: Callable[[int], Sequence[str]]) -> list[Block]:
+    """The first of `count` rows."""
+    grid = Grid(header, [row(i) for i in range(min(count, MAX_ROWS))])
+    return [grid, f"  ... and {count - MAX_ROWS:,} more"] if count > MAX_ROWS else [grid]
+
+
+def listing(words: Sequence[str], limit: int = 8) -> str:
+    return ", ".join(words[:limit]) + (f", ... ({len(words):,} in all)" if len(words) > limit else "")

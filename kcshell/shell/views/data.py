@@ -1,0 +1,115 @@
+"""Tables, instances, networks and classifiers."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice, product
+
+from kcshell.models.classifier import Classifier
+from kcshell.models.features import Feature, Instance, format_number
+from kcshell.models.network import Network, Variable
+from kcshell.models.table import Column, Table
+from kcshell.shell.numbers import plural, spell_probability
+from kcshell.shell.session import Reply, Session
+from kcshell.shell.tokens import quote
+from kcshell.shell.views.base import MAX_ROWS, Block, Fields, View, excerpt, listing, register
+
+_SMALL_NETWORK = 100
+"""Up to this many probabilities, `show` prints them."""
+
+_STRUCTURES = {"tan": "a TAN classifier", "nb": "a naive Bayes classifier"}
+
+
+def spell_instance(instance: Instance) -> str:
+    """As it would be typed."""
+    return "{" + ", ".join(f"{quote(name, '`')}={quote(value)}" for name, value in instance.items()) + "}"
+
+
+def _table_text(table: Table, reply: Reply, _: Session) -> Iterator[Block]:
+    yield f"a table of {plural(len(table), 'row')} and {plural(len(table.columns), 'column')}"
+    if reply.detailed:
+        header = ["column", "type", "missing", "values"]
+        yield from excerpt(header, len(table.columns), lambda i: _column_row(table.columns[i]))
+
+
+def _column_row(column: Column) -> list[str]:
+    used = column.counts > 0
+    values = listing(sorted(text for text, occurs in zip(column.texts, used, strict=True) if occurs))
+    if column.numbers is not None:
+        numbers = [number for number in column.numbers[used].tolist() if not math.isnan(number)]
+        values = f"{format_number(min(numbers))} to {format_number(max(numbers))}" if numbers else ""
+    return [
+        column.name,
+        "nominal" if column.numbers is None else "numeric",
+        f"{column.missing.sum():,}",
+        values,
+    ]
+
+
+def _network_text(network: Network, reply: Reply, _: Session) -> Iterator[Block]:
+    edges = sum(len(variable.parents) for variable in network.variables)
+    yield f"a network of {plural(len(network.variables), 'variable')} and {plural(edges, 'edge')}"
+    if reply.detailed:
+        yield from _variables_text(network)
+
+
+def _variables_text(network: Network) -> Iterator[Block]:
+    def row(i: int) -> list[str]:
+        variable = network.variables[i]
+        return [variable.name, listing(variable.parents), listing(variable.feature.values)]
+
+    yield from excerpt(["variable", "parents", "values"], len(network.variables), row)
+    if sum(variable.table.size for variable in network.variables) <= _SMALL_NETWORK:
+        for variable in network.variables:
+            yield ""
+            yield from _probabilities(variable, [network.variable(name).feature for name in variable.parents])
+
+
+def _probabilities(variable: Variable, parents: list[Feature]) -> list[Block]:
+    contexts = list(islice(product(*(parent.values for parent in parents)), MAX_ROWS))
+    rows = variable.table.reshape(-1, variable.feature.arity)
+    header = [*variable.parents, *(f"P({variable.name}={value})" for value in variable.feature.values)]
+    return excerpt(header, len(rows), lambda i: [*contexts[i], *map(spell_probability, rows[i])])
+
+
+def _variables_fields(network: Network, reply: Reply) -> Fields:
+    if not reply.detailed:
+        return {}
+    variables = [
+        {"name": v.name, "values": v.feature.values, "parents": v.parents, "table": v.table.tolist()}
+        for v in network.variables
+    ]
+    return {"variables": variables}
+
+
+def _network_fields(network: Network, reply: Reply, _: Session) -> Fields:
+    return {"class": None, "features": list(network.by_name)} | _variables_fields(network, reply)
+
+
+def classifier_text(model: Classifier, reply: Reply, _: Session) -> Iterator[Block]:
+    kind = _STRUCTURES.get(model.recipe.structure if model.recipe else "", "a classifier")
+    learnt = f", learnt from {plural(len(model.training), 'row')}" if model.training is not None else ""
+    features = plural(len(model.features), "feature")
+    yield f"{kind} of {model.target.name} ({listing(model.labels)}) on {features}{learnt}"
+    if model.threshold is not None:
+        label, level = model.threshold
+        yield f"  decides {model.labels[label]} where its posterior is at least {level}"
+    if reply.detailed:
+        if len(model.features) + 1 < len(model.network.variables):
+            yield f"  observes {listing([feature.name for feature in model.features], MAX_ROWS)}"
+        yield from _variables_text(model.network)
+
+
+def classifier_fields(model: Classifier, reply: Reply, _: Session) -> Fields:
+    threshold = model.threshold and {"label": model.labels[model.threshold[0]], "level": model.threshold[1]}
+    return {
+        "class": model.target.name,
+        "labels": model.labels,
+        "features": [feature.name for feature in model.features],
+        "threshold": threshold,
+    } | _variables_fields(model.network, reply)
+
+
+register(Table, View("a table", _table_text, lambda t, *_: {"rows": len(t), "columns": list(t.by_name)}))
+register(dict, View("an instance", lambda x, *_: [spell_instance(x)], lambda x, *_: {"instance": x}))
+register(Network, View("a network", _network_text, _network_fields))
+register(Classifier, View("a model", classifier_text, classifier_fields))

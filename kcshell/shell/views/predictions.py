@@ -1,0 +1,91 @@
+"""Decisions on rows, and accuracy."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from kcshell.arrays import Bools
+from kcshell.models.prediction import Evaluation, Prediction
+from kcshell.shell.numbers import plural, spell_probability
+from kcshell.shell.session import Reply, Session
+from kcshell.shell.views.base import Block, Fields, View, excerpt, listing, register
+
+
+class Truths(NamedTuple):
+    """Whether a formula holds in each row."""
+
+    rows: Bools
+
+
+def _summed_out(unknown: Mapping[str, int]) -> Iterator[Block]:
+    if unknown:
+        counts = listing([f"{name} ({count:,})" for name, count in unknown.items()])
+        yield f"  summed out {plural(sum(unknown.values()), 'value')} that the model does not know: {counts}"
+
+
+def _prediction_text(prediction: Prediction, reply: Reply, _: Session) -> Iterator[Block]:
+    labels, count = prediction.labels, len(prediction.decisions)
+
+    def row(i: int) -> list[str]:
+        decision = labels[prediction.decisions[i]] + " (impossible input)" * bool(prediction.impossible[i])
+        return [str(i), decision, *map(spell_probability, prediction.posteriors[i])]
+
+    if count == 1:
+        _number, decision, *posteriors = row(0)
+        yield f"{reply.subject} decides {decision}"
+        shares = ", ".join(f"{label} {share}" for label, share in zip(labels, posteriors, strict=True))
+        yield f"  posteriors under {reply.subject}: {shares}"
+    else:
+        tally = np.bincount(prediction.decisions, minlength=len(labels))
+        shares = listing([f"{label} on {n:,}" for label, n in zip(labels, tally, strict=True)], 20)
+        yield f"{reply.subject} decides {shares} of {plural(count, 'row')}; its posteriors:"
+        yield from excerpt(["row", "decision", *(f"P({label})" for label in labels)], count, row)
+        if impossible := int(prediction.impossible.sum()):
+            yield f"  {plural(impossible, 'impossible row')}: the model gives them probability 0"
+    yield from _summed_out(prediction.unknown)
+
+
+def _prediction_fields(prediction: Prediction, *_: object) -> Fields:
+    return {
+        "decisions": [prediction.labels[i] for i in prediction.decisions.tolist()],
+        "posteriors": [dict(zip(prediction.labels, p, strict=True)) for p in prediction.posteriors.tolist()],
+        "impossible": prediction.impossible.tolist(),
+        "unknown": dict(prediction.unknown),
+    }
+
+
+def _truths_text(truths: Truths, reply: Reply, _: Session) -> Iterator[Block]:
+    if len(truths.rows) == 1:
+        yield f"{reply.subject} is {str(truths.rows[0]).lower()} of this input"
+        return
+    yield f"{reply.subject} is true of {truths.rows.sum():,} of {plural(len(truths.rows), 'row')}"
+    if truths.rows.any():
+        yield f"  rows {listing([str(i) for i in np.flatnonzero(truths.rows).tolist()], 20)}"
+
+
+def _evaluation_text(evaluation: Evaluation, reply: Reply, _: Session) -> Iterator[Block]:
+    labels, confusion = evaluation.labels, evaluation.confusion
+    right = f"{confusion.trace():,} of {plural(int(confusion.sum()), 'row')}"
+    yield f"accuracy {spell_probability(evaluation.accuracy)}: {reply.subject} is right on {right}"
+    header = ["actual", *(f"decided {label}" for label in labels)]
+    yield from excerpt(header, len(labels), lambda i: [labels[i], *(f"{n:,}" for n in confusion[i])])
+    yield from _summed_out(evaluation.unknown)
+
+
+def _evaluation_fields(evaluation: Evaluation, *_: object) -> Fields:
+    labels = evaluation.labels
+    rows = (dict(zip(labels, row, strict=True)) for row in evaluation.confusion.tolist())
+    return {
+        "accuracy": evaluation.accuracy,
+        "confusion": dict(zip(labels, rows, strict=True)),
+        "unknown": dict(evaluation.unknown),
+    }
+
+
+register(Prediction, View("a prediction", _prediction_text, _prediction_fields))
+register(
+    Truths,
+    View("a prediction", _truths_text, lambda t, *_: {"decisions": t.rows.tolist(), "posteriors": None}),
+)
+register(Evaluation, View("an evaluation", _evaluation_text, _evaluation_fields, measure="accuracy"))
