@@ -55,13 +55,17 @@ def explain(tokens: Statement, position: int, commands: Mapping[str, Command]) -
 
 
 def _is_argument(token: Token) -> bool:
-    return token.type in ("WORD", "STRING", "QUOTED", "PATH", "OPTION")
+    return token.type in ("WORD", "STRING", "QUOTED", "PATH")
 
 
 def _advice(tokens: Statement, position: int) -> str:
     token = tokens[position]
     if token.text in _MEANT:
         return _MEANT[token.text]
+    if token.type == "OPTION":
+        return "options come last, after complete arguments and with no comma before them"
+    if (tokens[position - 1].text, token.text) == ("not", "in"):
+        return "negate the whole test, as in not x in {a, b}"
     if token.text in CLOSING:
         return "check the brackets, and that each operator has its operands"
     if _is_argument(token):

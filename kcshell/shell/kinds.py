@@ -64,8 +64,13 @@ def _feature_names(session: Session) -> list[str]:
     return [quote(name, "`") for name in session.feature_names()]
 
 
+def _column(context: Context, node: Node) -> str:
+    name = node.literal("a column")
+    return name if context.table is None else context.table.column(name).name
+
+
 def _path(context: Context, node: Node) -> Path:
-    text = node.literal("a path, in quotes if it holds spaces")
+    text = node.literal("a path")
     if not text or "\0" in text:
         raise node.mismatch("a path")
     return context.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
@@ -93,6 +98,7 @@ DISTRIBUTION = Kind(
     "DISTRIBUTION", _distribution, lambda s: ["uniform", *s.names(Classifier, CompiledModel, Network, Table)]
 )
 FEATURE_NAME = word("FEATURE", "a feature", _feature_names)
+COLUMN = Kind("COLUMN", _column, _feature_names)
 LABEL = word("LABEL", "a label")
 FILE = Kind("FILE", _path)
 TOLERANCE = Kind("E", _eps)

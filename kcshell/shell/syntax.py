@@ -64,7 +64,7 @@ class Node:
         return SourceError(message, self.first)
 
     def mismatch(self, expected: str) -> SourceError:
-        hint = "; put a comma or an operator between the words" if self.rule == "phrase" else ""
+        hint = "; separate two things with a comma, or quote one with spaces" if self.rule == "phrase" else ""
         return self.error(f"expected {expected}, not {shorten(self.text)}{hint}")
 
     @contextmanager

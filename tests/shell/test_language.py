@@ -145,6 +145,7 @@ def test_threshold_declares_features_only_if_the_statement_succeeds(kcshell):
         ("prob m == yes --exact 3", "takes no value", "3"),
         ("prob m == yes --eps", "needs a value", "--eps"),
         ("prob m == yes --eps a->b", "expected a number, not a->b", "a->b"),
+        ("learn nb d --class go --drop sky, wnd", 'did you mean "wind"', "wnd"),
         ("learn nb d", "needs --class", "learn"),
         ("learn nb d --class go --bins 2.5", "whole number", "2.5"),
         ("why m", "INSTANCE is missing", ""),

@@ -9,13 +9,13 @@ from kcshell.errors import KcshellError
 from kcshell.models.table import Table
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Option, Topic
-from kcshell.shell.kinds import ANYTHING, FEATURE_NAME, FILE, choice, word
+from kcshell.shell.kinds import ANYTHING, COLUMN, FILE, choice, word
 from kcshell.shell.session import Reply, unwrapped
 from kcshell.shell.views.messages import Message
 
 topic = Topic("Files and values")
 
-NOMINAL = Option("nominal", FEATURE_NAME, "columns whose numbers are mere names", many=True)
+NOMINAL = Option("nominal", COLUMN, "columns whose numbers are mere names", many=True)
 MISSING = Option(
     "missing", choice("keep", "drop"), "keep ? as an ordinary value (the default), or drop its rows"
 )

@@ -16,6 +16,7 @@ from kcshell.shell.context import Context
 from kcshell.shell.declarations import Kind, Option, Topic
 from kcshell.shell.expressions import pairs
 from kcshell.shell.kinds import (
+    COLUMN,
     FEATURE_NAME,
     LABEL,
     MODEL,
@@ -43,12 +44,12 @@ def _cuts(_: Context, node: Node) -> dict[str, tuple[float, ...]]:
 
 
 LEARNING = [
-    Option("class", FEATURE_NAME, "the column to predict", required=True),
-    Option("features", FEATURE_NAME, "the columns to use; by default all but identifiers", many=True),
-    Option("drop", FEATURE_NAME, "columns to leave out", many=True),
+    Option("class", COLUMN, "the column to predict", required=True),
+    Option("features", COLUMN, "the columns to use; by default all but identifiers", many=True),
+    Option("drop", COLUMN, "columns to leave out", many=True),
     Option("alpha", real("A"), "added to every count; 1 by default"),
     Option("bins", whole(least=1), "this many quantile bins for each numeric column"),
-    Option("cuts", Kind("{FEATURE=[CUT, ...]}", _cuts), "the upper ends of a column's bins"),
+    Option("cuts", Kind("{COLUMN=[CUT, ...]}", _cuts), "the upper ends of a column's bins"),
     Option("like", MODEL, "use this model's bins"),
     NOMINAL,
     MISSING,

@@ -9,8 +9,8 @@ from kcshell.shell import manual, views
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Argument, Kind, Topic
 from kcshell.shell.kinds import FILE, TOLERANCE, word
-from kcshell.shell.numbers import real_number
-from kcshell.shell.session import Reply
+from kcshell.shell.numbers import plural, real_number
+from kcshell.shell.session import Reply, Session
 from kcshell.shell.syntax import Node, shorten
 from kcshell.shell.views.messages import Message
 
@@ -42,10 +42,15 @@ def help_(context: Context, name: str | None = None) -> Reply:
 @topic.command("ls", "list the bindings", examples=["ls"], gives="nothing")
 def ls(context: Context) -> Reply:
     session = context.session
-    rows = [(name, str(views.describe(reply, session)[0])) for name, reply in session.bindings.items()]
+    rows = [(name, _summary(reply, session)) for name, reply in session.bindings.items()]
     types = {name: views.noun(reply.value).split(" ", 1)[1] for name, reply in session.bindings.items()}
-    grid = views.Grid(["name", "value"], [(name, shorten(text, 200)) for name, text in rows])
+    grid = views.Grid(["name", "value"], rows)
     return Reply(Message([grid if rows else "nothing is bound yet"], {"bindings": types}))
+
+
+def _summary(reply: Reply, session: Session) -> str:
+    restricted = f", under {plural(len(reply.restrictions), 'assumption')}" if reply.restrictions else ""
+    return shorten(str(views.describe(reply, session)[0]), 200) + restricted
 
 
 @topic.command(
