@@ -1,20 +1,20 @@
 """What is assumed, and what is asserted."""
 
-import operator
 from collections.abc import Mapping
-from fractions import Fraction
+from decimal import Decimal
 
 from kcshell.errors import KcshellError, suggestion
 from kcshell.models.classifier import Classifier
+from kcshell.reasoning.assertions import check, outcome_between
 from kcshell.reasoning.formulas import Formula
-from kcshell.reasoning.results import Count, Outcome, Quantity, Verdict
+from kcshell.reasoning.results import Count, Quantity, Verdict
 from kcshell.shell import expressions, views
 from kcshell.shell.calls import invoke, restricted
 from kcshell.shell.commands.queries import valid
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Argument, Kind, Topic
 from kcshell.shell.kinds import FORMULA, GIVEN, whole
-from kcshell.shell.numbers import exact_number, parse_exact, plural, real_number
+from kcshell.shell.numbers import exact_number, plural
 from kcshell.shell.session import Assumption, Reply, Session, unwrapped
 from kcshell.shell.syntax import Node, shorten
 from kcshell.shell.views.answers import Assertion
@@ -22,15 +22,6 @@ from kcshell.shell.views.base import view_of
 from kcshell.shell.views.messages import Message
 
 topic = Topic("Assumptions and assertions")
-
-_OPERATORS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    "==": operator.eq,
-    "!=": operator.ne,
-    ">=": operator.ge,
-    ">": operator.gt,
-}
 
 
 @topic.command(
@@ -164,20 +155,14 @@ def _numeric_binding(context: Context, comparison: Node) -> tuple[Reply, list[st
 def _compare(context: Context, result: Reply, path: list[str], comparison: Node) -> tuple[Verdict, Reply]:
     relation, bound = comparison.operator, comparison.parts[-1]
     if isinstance(result.value, Quantity) and not path:
-        from kcshell.reasoning.assertions import check
-
         verdict, refined = check(result.value, relation, exact_number(bound), context.budget)
         return verdict, result._replace(value=refined)
     with comparison.blamed():
         number = _number(context.session, result, path)
-    # A float is compared as it prints, so that an accuracy of 0.95 is at least 0.95.
-    holds = _OPERATORS[relation](
-        number, real_number(bound) if isinstance(number, float) else exact_number(bound)
-    )
-    return Verdict(outcome=Outcome.HOLDS if holds else Outcome.FAILS), result
+    return Verdict(outcome=outcome_between(number, number, relation, exact_number(bound))), result
 
 
-def _number(session: Session, result: Reply, path: list[str]) -> float | Fraction:
+def _number(session: Session, result: Reply, path: list[str]) -> float:
     """The number at `path` in the result's JSON fields."""
     value: object = views.fields(result, session)
     for field in path or filter(None, [view_of(result.value).measure]):
@@ -186,8 +171,8 @@ def _number(session: Session, result: Reply, path: list[str]) -> float | Fractio
             raise KcshellError(f'{views.noun(result.value)} has no field "{field}"{suggestion(field, known)}')
         value = known[field]
     if isinstance(result.value, Count) and isinstance(value, str):
-        value = parse_exact(value)
-    if isinstance(value, bool) or not isinstance(value, int | float | Fraction):
+        value = int(Decimal(value))
+    if isinstance(value, bool) or not isinstance(value, int | float):
         fields = f"; its fields are {', '.join(value)}" if isinstance(value, Mapping) else ""
         raise KcshellError(f"this is not a number, so it cannot be compared with one{fields}")
     return value

@@ -144,8 +144,6 @@ def implies(context: Context, premise: Formula, conclusion: Formula) -> Reply:
 def equiv(context: Context, a: Classifier | Formula, b: Classifier | Formula) -> Reply:
     from kcshell.reasoning import verdicts
 
-    if isinstance(a, Formula) != isinstance(b, Formula):
-        raise KcshellError("equiv takes two models or two formulas; MODEL == LABEL is a formula")
     both = f"{context.typed(0)} and {context.typed(1)}"
     verdict = verdicts.equiv(a, b, context.given, context.budget)
     return Reply(verdict, f"{both} agree on every input", f"{both} do not agree on every input")
