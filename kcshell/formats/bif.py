@@ -1,8 +1,8 @@
 """BIF, the Bayesian Interchange Format, written as bnlearn writes it.
 
 BIF knows only named states. Two properties of a variable, which other programs ignore, keep the
-rest: `property "cuts 27 40";` makes its states bins, and `property "nominal";` keeps states that
-look like numbers as text.
+rest: `property cuts = "27 40";` makes its states bins, and `property kind = "nominal";` keeps
+states that look like numbers as text.
 """
 
 import re
@@ -16,7 +16,7 @@ from kcshell.formats.bif_syntax import Declaration, Definition, Entry, parse
 from kcshell.formats.networks import Rows, assemble, table_shape
 from kcshell.formats.text import at_line, open_text
 from kcshell.models.classifier import Classifier
-from kcshell.models.features import MISSING, Feature, format_number, parse_numbers
+from kcshell.models.features import MISSING, Feature, format_number, parse_number
 from kcshell.models.network import Network, Variable
 
 _WORD = re.compile(r'(?!.*/[/*])[^\s,;|(){}"]+')
@@ -49,16 +49,15 @@ def _feature(declaration: Declaration) -> Feature:
         raise at_line(line, f'"{name}" declares {declaration.count} states and lists {len(states)}')
     if len(set(states)) < len(states):
         raise at_line(line, f'"{name}" lists a state twice')
-    if "nominal" in declaration.properties:
+    if declaration.properties.get("kind") == "nominal":
         return Feature(name, states)
-    for key, *texts in filter(None, map(str.split, declaration.properties)):
-        if key == "cuts":
-            cuts = None if MISSING in texts else parse_numbers(texts)
-            feature = Feature.binned(name, () if cuts is None else cuts, missing=MISSING in states)
-            if cuts is None or _states(feature) != states:
-                raise at_line(line, f'the states of "{name}" do not match its cuts; remove that property')
-            return feature
-    return Feature.of_states(name, states)
+    if "cuts" not in declaration.properties:
+        return Feature.of_states(name, states)
+    cuts = [cut for text in declaration.properties["cuts"].split() if (cut := parse_number(text)) is not None]
+    feature = Feature.binned(name, cuts, missing=MISSING in states)
+    if _states(feature) != states:
+        raise at_line(line, f'the states of "{name}" do not match its cuts; remove that property')
+    return feature
 
 
 def _rows(definition: Definition, features: dict[str, Feature]) -> Rows:
@@ -157,9 +156,9 @@ def _declaration(feature: Feature, states: Sequence[str]) -> Iterator[str]:
     yield f"variable {_spell(feature.name)} {{"
     yield f"  type discrete [ {feature.arity} ] {{ {', '.join(states)} }};"
     if feature.cuts is not None:
-        yield f'  property "{" ".join(["cuts", *map(format_number, feature.cuts)])}";'
+        yield f'  property cuts = "{" ".join(map(format_number, feature.cuts))}";'
     elif not feature.numeric and Feature.of_states(feature.name, feature.values).numeric:
-        yield '  property "nominal";'
+        yield '  property kind = "nominal";'
     yield "}"
 
 

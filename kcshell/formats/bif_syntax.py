@@ -32,7 +32,7 @@ class Declaration:
     line: int
     count: int
     states: tuple[str, ...]
-    properties: tuple[str, ...]
+    properties: dict[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,12 +101,13 @@ class _Blocks:
     def names(self, groups: list[tuple[str, ...]]) -> Names:
         return Names(tuple(groups))
 
-    def properties(self, tokens: list["Token"]) -> tuple[str, ...]:
-        return tuple(token.removeprefix("property").strip('"; \t') for token in tokens)
+    def properties(self, tokens: list["Token"]) -> dict[str, str]:
+        pairs = (token.removeprefix("property").partition("=") for token in tokens)
+        return {key.strip('" \t'): value.strip('"; \t') for key, _, value in pairs}
 
     def variable(self, parts: list[Any]) -> Declaration:
         name, before, count, states, after = parts
-        return Declaration(_name(name), name.line, int(count), states.split_into(int(count)), before + after)
+        return Declaration(_name(name), name.line, int(count), states.split_into(int(count)), before | after)
 
     def probability(self, parts: list[Any]) -> Definition:
         name, parents, *entries = parts

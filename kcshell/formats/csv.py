@@ -21,21 +21,23 @@ _SAMPLE_CHARACTERS = 2**13
 def read(data: bytes) -> Table:
     """The table in a file whose first row, titles aside, names the columns."""
     text, notes = open_text(data)
-    separator, quote = _dialect("".join(text.readlines(_SAMPLE_CHARACTERS))[: 8 * _SAMPLE_CHARACTERS])
+    separator, quote = _dialect("".join(text.readlines(_SAMPLE_CHARACTERS))[: 2 * _SAMPLE_CHARACTERS])
+    if quote == "'":
+        notes += ("read ' as the quotation mark around cells",)
     text.seek(0)
     table = assemble(_grid(text, separator, quote), decimal_commas=separator != ",")
     return replace(table, notes=(*notes, *table.notes))
 
 
 def _dialect(sample: str) -> tuple[str, str]:
-    """The separator and the quotation mark; the usual ones where the sample shows none."""
+    """The separator and the quotation mark; a comma and `"` unless the sample shows others."""
     from clevercsv import Detector, Error
 
     try:
         dialect = Detector().detect(sample, delimiters=list(SEPARATORS))
     except Error as error:
         raise KcshellError(f"it is not text ({error}); save it as CSV in UTF-8") from None
-    return (dialect and dialect.delimiter) or ",", (dialect and dialect.quotechar) or '"'
+    return (dialect and dialect.delimiter) or ",", "'" if dialect and dialect.quotechar == "'" else '"'
 
 
 def _grid(text: io.TextIOWrapper, separator: str, quote: str) -> Grid:

@@ -81,7 +81,7 @@ def _check_widths(grid: Grid, header: int, rows: Ints, reach: Indices) -> None:
         row = misfits[0]
         raise at_line(
             grid.lines[row],
-            f"the header on line {grid.lines[header]} names {reach[header]} columns, and this row has "
+            f"the header on line {grid.lines[header]} ends at column {reach[header]}, and this row at "
             f"{grid.widths[row]}; remove lines outside the table, and quote cells that hold the separator",
         )
 

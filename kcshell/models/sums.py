@@ -33,6 +33,12 @@ class Term:
     scope: tuple[str, ...]
     values: Ints
 
+    def fixed(self, name: str, value: int) -> "Term":
+        if name not in self.scope:
+            return self
+        rest = tuple(other for other in self.scope if other != name)
+        return Term(rest, np.array(self.values.take(value, self.scope.index(name))))
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
@@ -43,7 +49,10 @@ class Comparison:
 
     @cached_property
     def negation(self) -> "Comparison":
-        return Comparison(-self.constant - 1, tuple(Term(term.scope, -term.values) for term in self.terms))
+        """The complement, whose own negation is this very object."""
+        negated = Comparison(-self.constant - 1, tuple(Term(term.scope, -term.values) for term in self.terms))
+        negated.__dict__["negation"] = self
+        return negated
 
     def holds(self, codes: Mapping[str, Indices], rows: int) -> Bools:
         """Its truth in each row, given the position of every feature's value."""

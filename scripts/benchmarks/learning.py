@@ -1,6 +1,6 @@
 """Learning and predicting beside pyAgrum and pgmpy: ratios of time, and ten-fold accuracy on the same folds.
 
-    python scripts/benchmarks/learning.py [--all]
+    python scripts/benchmarks/learning.py [--all | --binning]
 
 Every library learns a TAN with add-one smoothing from a table already in memory. The peers get numeric
 columns in five quantile bins, pyAgrum's default, and are not charged for that binning. They predict one
@@ -12,20 +12,23 @@ import argparse
 import csv
 import logging
 import os
+import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
 from kcshell.arrays import Ints
 from kcshell.budget import Budget
 from kcshell.formats.files import load
+from kcshell.models import binning
 from kcshell.models.learning import Recipe, learn
 from kcshell.models.prediction import evaluate, predict, stratified_folds
 from kcshell.models.table import Table
@@ -42,6 +45,7 @@ SCORED = (
     "spect",
     "compas",
 )
+NUMERIC = ("german-credit", "spambase", "adult", "compas")
 MAX_COLUMNS = 200
 SAMPLE_ROWS = 300
 FOLDS = 10
@@ -143,6 +147,23 @@ def report_accuracy(name: str, table: Table, target: str, peers: dict[str, Peer]
     print(line, "" if own >= max(theirs, default=0) - 0.01 else " missed: within a point", flush=True)
 
 
+def report_binning() -> None:
+    """Ten-fold accuracy, the mean of ten shuffles, and the number of bins, for each way of binning."""
+    methods = {f"MDL, at least {least} bins": (least, None) for least in (1, 3, 4, 5)}
+    methods |= {f"{bins} quantile bins": (1, bins) for bins in (2, 3, 4, 5, 10)}
+    print(f"{'binning':22}" + "".join(f"{name:>15}" for name in NUMERIC))
+    tables = [read(name) for name in NUMERIC]
+    for method, (least, bins) in methods.items():
+        line = f"{method:22}"
+        with patch.object(binning, "LEAST_BINS", least):
+            for table, target in tables:
+                model = learn(table, Recipe("tan", target, bins=bins))
+                accuracy = np.mean([evaluate(model, table, FOLDS, seed).accuracy for seed in range(10)])
+                size = sum(len(f.intervals) for f in model.features if f.cuts is not None)
+                line += f"{f'{accuracy:.1%} ({size})':>15}"
+        print(line, flush=True)
+
+
 def installed_peers() -> dict[str, Peer]:
     """The peers that are there, each run once so that its imports are not timed."""
     peers: dict[str, Peer] = {}
@@ -167,10 +188,7 @@ def read(name: str) -> tuple[Table, str]:
     return table, entry["class_column"]
 
 
-def main(everything: bool = False) -> None:
-    if not TABLES.is_dir():
-        print("skipping the learning benchmark: the public data in ../shared/data is absent")
-        return
+def report_peers(everything: bool) -> None:
     os.environ["TQDM_DISABLE"] = "1"
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
@@ -185,9 +203,18 @@ def main(everything: bool = False) -> None:
         report_accuracy(name, *read(name), peers)
 
 
-if __name__ == "__main__":
+def main(arguments: Sequence[str] = ()) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "--all", action="store_true", help=f"score every table of up to {MAX_COLUMNS} columns"
-    )
-    main(parser.parse_args().all)
+    parser.add_argument("--all", action="store_true", help=f"score all tables of up to {MAX_COLUMNS} columns")
+    parser.add_argument("--binning", action="store_true", help="compare ways of binning instead")
+    options = parser.parse_args(arguments)
+    if not TABLES.is_dir():
+        print("skipping the learning benchmark: the public data in ../shared/data is absent")
+    elif options.binning:
+        report_binning()
+    else:
+        report_peers(options.all)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

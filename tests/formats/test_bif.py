@@ -97,7 +97,7 @@ def test_rows_near_one_are_normalised_and_reported():
         ("variable hose", "variable rain", "line 6: .* declared twice"),
         ("{ 1, 0 }", "{ 1, 0, 2 }", "line 6: .* declares 2 states and lists 3"),
         ("{ 1, 0 }", "{ 1, 1 }", "line 6: .* a state twice"),
-        ("{ 1, 0 };", '{ 1, 0 }; property "cuts 4";', "line 6: .* do not match its cuts"),
+        ("{ 1, 0 };", '{ 1, 0 }; property cuts = "4";', "line 6: .* do not match its cuts"),
         ("{ 1, 0 };", "{ 1, 0 }", "line 8: .* not BIF"),
         ("0.0;\n}", "0.0;", "line 22: .* cut short"),
         (GARDEN, "", "no variables"),

@@ -74,6 +74,10 @@ def test_quotes_and_accents_may_first_appear_late():
     assert table.row(60_000) == {"a": "é,è", "b": "y"}
 
 
+def test_tildes_are_not_quotation_marks():
+    assert cells(csv.read(b"x,y\n~a~,1\n~b~,2\n"))["x"] == ["~a~", "~b~"]
+
+
 def test_row_labels_get_a_name():
     assert cells(csv.read(b",x\n0,a\n1,b\n")) == {"index": ["0", "1"], "x": ["a", "b"]}
 
@@ -83,8 +87,8 @@ def test_row_labels_get_a_name():
     [
         ("", "empty"),
         (",,\n \n", "empty"),
-        ("a,b,c\n1,2,3\n\n4,5\n6,7,8\n", "line 4: .* names 3 columns, and this row has 2"),
-        ('a,b\n"x\ny",2\n1,2\n3,4,5\n', "line 5: .* has 3"),
+        ("a,b,c\n1,2,3\n\n4,5\n6,7,8\n", "line 4: .* ends at column 3, and this row at 2"),
+        ('a,b\n"x\ny",2\n1,2\n3,4,5\n', "line 5: .* at 3"),
         ('a,b\n1,2\n3,"4\n5,6\n', "line 3: .*close every quoted cell"),
         ("a,b,a\n1,2,3\n", 'line 1: 2 columns are named "a"'),
         ("a,,c\n1,2,3\n", "column 2 has no name"),
@@ -109,6 +113,7 @@ def test_errors_name_the_cause(text, message):
         ("x,y\na,1\nb,2\nTotal,3\n", "line 4 looks like a row of totals"),
         ("1.5,yes\n2.5,no\n", "looks like data"),
         ("x y\n1 2\n", "one column"),
+        ("x,y\n'a,b',1\n'c',2\n", "read ' as the quotation mark"),
     ],
 )
 def test_doubtful_cells_get_a_note(text, note):
