@@ -15,20 +15,27 @@ class Budget:
     """Seconds from its creation, and bytes of working memory.
 
     Long work calls `check` between its steps, and `reserve` before it allocates. `progress` hears
-    one line about the state of the work now and then.
+    one line about the state of the work now and then. Appending to `stopped` ends the work of every
+    thread that shares the budget. `reserved` seconds are held back for a later step.
     """
 
     seconds: float = math.inf
     memory: int = DEFAULT_MEMORY
     progress: Callable[[str], None] = lambda _: None
     started: float = field(default_factory=time.monotonic)
+    reserved: float = 0.0
+    stopped: list[bool] = field(default_factory=list)
 
     @property
     def remaining(self) -> float:
-        return self.started + self.seconds - time.monotonic()
+        return (
+            math.inf
+            if self.seconds == math.inf
+            else self.started + self.seconds - self.reserved - time.monotonic()
+        )
 
     def check(self) -> None:
-        if self.remaining < 0:
+        if self.remaining < 0 or self.stopped:
             raise BudgetError(f"the time budget of {self.seconds:g} s ran out; `set timeout` raises it")
 
     def reserve(self, size: float, purpose: str) -> None:

@@ -108,7 +108,7 @@ class Classifier:
                 terms.append(Term(scope, values))
         return Comparison(int(self.scores.bias[later] - self.scores.bias[earlier]), tuple(terms))
 
-    def totals(self, codes: Mapping[str, Indices], rows: int) -> Ints:
+    def totals(self, codes: Mapping[str, Indices | int], rows: int) -> Ints:
         """Each row's score for each label, shape (rows, labels), from known values of all features."""
         totals = np.tile(self.scores.bias, (rows, 1))
         for scope, table in self.scores.tables:
@@ -116,7 +116,7 @@ class Classifier:
             np.maximum(totals, IMPOSSIBLE, out=totals)
         return np.where(totals < -RANGE, IMPOSSIBLE, totals)
 
-    def decide(self, codes: Mapping[str, Indices], rows: int) -> Ints:
+    def decide(self, codes: Mapping[str, Indices | int], rows: int) -> Ints:
         """The position of each row's label."""
         return best_labels(self.totals(codes, rows))
 

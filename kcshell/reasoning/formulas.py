@@ -158,7 +158,8 @@ def decides(model: Classifier, label: str) -> Formula:
 
 def member(feature: Feature, values: Iterable[str]) -> Formula:
     """`feature in {values}`. A binned feature takes numbers and the labels of bins."""
-    texts, intervals = set(), []
+    texts = set()
+    intervals: list[tuple[float, float]] = []
     for text in values:
         interval = parse_interval(text) if feature.cuts is not None else None
         if interval is None:

@@ -9,7 +9,7 @@ from kcshell.budget import Budget
 from kcshell.models.features import Instance
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Answer:
     """`ignored` lists, by feature, the values left out because only some of the models know them."""
 

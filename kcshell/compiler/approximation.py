@@ -1,0 +1,135 @@
+"""Lower and upper diagrams of a conjunction of comparisons, and the search for a tolerance that suffices."""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from kcshell.budget import Budget
+from kcshell.compiler.extremes import Paths
+from kcshell.compiler.forward import Forward
+from kcshell.compiler.futures import DOWN, UP, Backward, Futures, relative_futures
+from kcshell.compiler.guide import Guide, build_guide
+from kcshell.compiler.skeleton import Skeleton
+
+_SNAPPING_WIDTH = 20_000
+"""Exact futures are built for the last levels, up to this many in one."""
+
+_THREADS_FROM = 30_000
+"""A pass with this many states is worth a second thread."""
+
+
+@dataclass(frozen=True)
+class Sandwich:
+    """Two finished passes: lower ⊆ the conjunction ⊆ upper, wherever the guard holds."""
+
+    lower: Forward
+    upper: Forward
+
+    @property
+    def size(self) -> int:
+        return self.lower.size + self.upper.size
+
+
+def _both_sides(run: Callable[[int, Budget], Forward], threaded: bool, budget: Budget) -> Sandwich:
+    """Each side has half of the memory. If one fails or is interrupted, the other stops too."""
+    budget = replace(budget, memory=budget.memory // 2, stopped=[])
+    if not threaded:
+        return Sandwich(run(DOWN, budget), run(UP, budget))
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            upper = pool.submit(run, UP, budget)
+            return Sandwich(run(DOWN, budget), upper.result())
+        finally:
+            budget.stopped.append(True)
+
+
+class Approximator:
+    """Makes sandwiches for one skeleton. `edge_bytes` is as in `Forward`."""
+
+    def __init__(self, skeleton: Skeleton, edge_bytes: int) -> None:
+        self.skeleton, self.edge_bytes = skeleton, edge_bytes
+        self._paths, self._backward = Paths(skeleton), Backward(skeleton)
+        self._floor, self._points, self._last_size = 1.0, 0, 0
+        self._guide: Guide | None = None
+
+    @cached_property
+    def _base_points(self) -> int:
+        return 128 if len(self.skeleton) < 200 else 256
+
+    def _futures(self, budget: Budget) -> Sequence[Futures]:
+        while self._backward.level and self._backward.next_width <= min(
+            _SNAPPING_WIDTH, budget.memory // 1024
+        ):
+            if self._backward.size > 8 * _SNAPPING_WIDTH:
+                break
+            self._backward.step(budget)
+        return self._backward.futures
+
+    def additive(self, price: float, sharpness: int, budget: Budget) -> Sandwich:
+        """Merge states wherever a node saves less probability than `price`, given the guard."""
+        if self._guide is None or price < self._floor or self._points < self._base_points * sharpness:
+            self._guide = None
+            self._floor = min(price * 1e-5, 1e-10)
+            self._points = int(self._base_points * sharpness * math.sqrt(math.log10(self._floor) / -10))
+            self._guide = build_guide(self.skeleton, self._points, self._floor, budget)
+        futures = self._futures(budget)
+
+        def run(rounding: int, share: Budget) -> Forward:
+            return Forward(self._paths, rounding, self.edge_bytes, self._guide, price).finish(futures, share)
+
+        sandwich = _both_sides(run, self._last_size > _THREADS_FROM, budget)
+        self._last_size = sandwich.size
+        return sandwich
+
+    def relative(self, error: float, budget: Budget) -> Sandwich:
+        """For one comparison, upper ≤ (1 + `error`) · lower by construction (Theorem 1.2)."""
+
+        def run(rounding: int, share: Budget) -> Forward:
+            futures = relative_futures(self.skeleton, math.sqrt(1 + error) - 1, rounding, share)
+            return Forward(self._paths, rounding, self.edge_bytes).finish(futures, share)
+
+        return _both_sides(run, True, budget)
+
+
+class Tuner:
+    """Chooses each next price from the shortfalls (gap / allowed gap) that earlier ones gave.
+
+    The gap grows about as √price, and the size as 1 / √price. No step multiplies the size by much
+    more than 8, so that the last pass to finish within a budget is near the best that could.
+    """
+
+    def __init__(self, price: float, aim: float) -> None:
+        self.price, self.aim = price, aim
+        self.sharpness = 1
+        self._idle = 0
+        self._before: tuple[float, float, int, float] | None = None
+
+    @property
+    def stalled(self) -> bool:
+        """Whether lower prices have stopped making a difference."""
+        return self._idle > 5 or self.price < 1e-290
+
+    def update(self, shortfall: float, size: int, upper: float) -> None:
+        """`upper` bounds the probability: a price near it could only give an empty lower diagram."""
+        slope, smallest = 0.5, 1 / 64 if size > 2000 else 1e-3
+        if self._before:
+            price, earlier, earlier_size, earlier_upper = self._before
+            if 0 < shortfall < math.inf and 0 < earlier < math.inf and price != self.price:
+                slope = math.log(shortfall / earlier) / math.log(self.price / price)
+            idle = shortfall > 0.9 * earlier and size < 1.2 * earlier_size and upper > earlier_upper / 2
+            self._idle = self._idle + 1 if idle and self.price < price / 4 else 0
+            if self._idle:
+                smallest = 1e-3**self._idle
+                self.sharpness = min(2 * self.sharpness, 16)
+        self._before = self.price, shortfall, size, upper
+        step = 0.0 if self._idle else (self.aim / max(shortfall, 1e-9)) ** (1 / min(max(slope, 0.4), 1.0))
+        self.price *= min(max(step, smallest), 100)
+        if shortfall > 1:
+            self.price = min(self.price, max(upper, 1e-280) / 100)
+
+
+def first_price(levels: int, eps: float) -> float:
+    """A price whose pass is quick, and usually too coarse."""
+    return eps / (20 * max(levels, 1))

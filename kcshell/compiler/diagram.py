@@ -1,0 +1,178 @@
+"""Ordered decision diagrams over many-valued levels, as one array per layer, and their logic."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kcshell.arrays import Bools, Indices
+from kcshell.budget import Budget
+from kcshell.compiler.jit import distinct_rows
+
+_BYTES_PER_NEW_EDGE = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Diagram:
+    """`layers[level][node, value]` is a node of the next layer; levels ascend.
+
+    Nodes 0 and 1 of every layer are false and true, and they are the only nodes below the last.
+    No two nodes of a layer are equal, and the function depends on every level that has a layer.
+    """
+
+    layers: Mapping[int, Indices]
+    root: int
+
+    @property
+    def size(self) -> int:
+        """The number of nodes, constants aside."""
+        return sum(len(layer) - 2 for layer in self.layers.values())
+
+    @cached_property
+    def negation(self) -> "Diagram":
+        layers = {}
+        for level, layer in self.layers.items():
+            layers[level] = np.where(layer < 2, 1 - layer, layer)
+            layers[level][:2] = layer[:2]
+        return Diagram(layers, 1 - self.root if self.root < 2 else self.root)
+
+    def layer(self, level: int, nodes: Indices, arity: int) -> Indices:
+        """The children of `nodes`, also at a level that the diagram skips."""
+        if level in self.layers:
+            return self.layers[level].take(nodes, axis=0)
+        return np.repeat(nodes, arity).reshape(-1, arity)
+
+    def holds(self, codes: Mapping[int, Indices], rows: int) -> Bools:
+        """Its truth in each row, given each level's values."""
+        nodes = np.full(rows, self.root)
+        for level, layer in self.layers.items():
+            nodes = layer[nodes, codes[level]]
+        return nodes.astype(np.bool_)
+
+    def count(self, arities: Sequence[int], budget: Budget) -> int:
+        """How many inputs over all these levels satisfy it, in integers of any size."""
+        counts, total = np.array([0, 1]), 1
+        for level, layer in reversed(list(self.layers.items())):
+            budget.check()
+            total *= arities[level]
+            if total >= 2**63:
+                counts = counts.astype(object, copy=False)
+            counts = sum((counts.take(column) for column in layer.T[1:]), counts.take(layer[:, 0]))
+        return int(counts[self.root]) * (math.prod(arities) // total)
+
+
+FALSE = Diagram({}, 0)
+TRUE = Diagram({}, 1)
+
+
+def reduced(layers: Mapping[int, Indices], root: int, leaves: Sequence[int] | Bools = ()) -> Diagram:
+    """The diagram of layers that lack the two constant rows, so that row i is node i + 2.
+
+    Nodes from 2 up below the last layer have the truth values `leaves`. Each row must be reachable.
+    """
+    numbers = np.concatenate(([0, 1], leaves)).astype(np.int32)
+    kept = {}
+    for level, layer in reversed(list(layers.items())):
+        rows = np.empty((len(layer) + 2, layer.shape[1]), np.int32)
+        rows[0], rows[1] = 0, 1
+        numbers.take(layer, out=rows[2:], mode="clip")
+        if (rows[-1] == rows[-1, 0]).all() and (rows == rows[:, :1]).all():
+            numbers = rows[:, 0].copy()
+        else:
+            kept[level], numbers = distinct_rows(rows)
+    if numbers[root] < 2:
+        return TRUE if numbers[root] else FALSE
+    return Diagram(dict(reversed(kept.items())), int(numbers[root]))
+
+
+def one_of(level: int, values: Bools) -> Diagram:
+    """True where the level has one of the marked values."""
+    return reduced({level: values.astype(np.int32)[None]}, 2)
+
+
+def _product(a: Diagram, b: Diagram, join: Callable[[Indices, Indices], Indices], budget: Budget) -> Diagram:
+    pairs = np.array([[a.root, b.root]], np.int32)
+    layers, edges = {}, 0
+    for level, sample in sorted({**a.layers, **b.layers}.items()):
+        arity = sample.shape[1]
+        edges += len(pairs) * arity
+        budget.reserve(8 * edges + _BYTES_PER_NEW_EDGE * len(pairs) * arity, "a product of diagrams")
+        children = np.empty((len(pairs) * arity, 2), np.int32)
+        children[:, 0] = a.layer(level, pairs[:, 0], arity).ravel()
+        children[:, 1] = b.layer(level, pairs[:, 1], arity).ravel()
+        if join is np.minimum:
+            children[(children[:, 0] == 0) | (children[:, 1] == 0)] = 0
+        pairs, numbers = distinct_rows(children)
+        layers[level] = numbers.reshape(-1, arity) + 2
+    return reduced(layers, 2, join(pairs[:, 0], pairs[:, 1]) == 1)
+
+
+def conjunction(diagrams: Iterable[Diagram], budget: Budget) -> Diagram:
+    """Joins neighbours in a balanced tree, so that many small constraints stay cheap."""
+    pending = sorted(
+        (d for d in dict.fromkeys(diagrams) if d.root != 1), key=lambda d: min(d.layers, default=0)
+    )
+    while len(pending) > 1:
+        if any(diagram.root == 0 for diagram in pending):
+            return FALSE
+        joined = [
+            _product(a, b, np.minimum, budget) for a, b in zip(pending[::2], pending[1::2], strict=False)
+        ]
+        pending = joined + pending[2 * len(joined) :]
+    return pending[0] if pending else TRUE
+
+
+def disjunction(diagrams: Sequence[Diagram], budget: Budget) -> Diagram:
+    if len(diagrams) == 1:
+        return diagrams[0]
+    return conjunction((diagram.negation for diagram in diagrams), budget).negation
+
+
+def exclusive_or(a: Diagram, b: Diagram, budget: Budget) -> Diagram:
+    return _product(a, b, np.bitwise_xor, budget)
+
+
+def relabelled(diagram: Diagram, values: Mapping[int, Indices], budget: Budget) -> Diagram:
+    """The function that reads value v of a level as the diagram's value `values[level][v]`."""
+    if not values.keys() & diagram.layers.keys():
+        return diagram
+    layers = {level: layer[:, values.get(level, slice(None))] for level, layer in diagram.layers.items()}
+    return _product(Diagram(layers, diagram.root), TRUE, np.minimum, budget)
+
+
+def fixed(diagram: Diagram, level: int, value: int, budget: Budget) -> Diagram:
+    """The function with one level held at one value."""
+    if level not in diagram.layers:
+        return diagram
+    return relabelled(diagram, {level: np.full(diagram.layers[level].shape[1], value, np.int32)}, budget)
+
+
+def quantified(diagram: Diagram, levels: Iterable[int], budget: Budget) -> Diagram:
+    """True where some values of these levels make it true."""
+    for level in sorted(levels, reverse=True):
+        if level in diagram.layers:
+            values = range(diagram.layers[level].shape[1])
+            diagram = disjunction([fixed(diagram, level, value, budget) for value in values], budget)
+    return diagram
+
+
+def moved(diagram: Diagram, levels: Mapping[int, int], budget: Budget) -> Diagram:
+    """The same function with each level at `levels[level]`, by swapping adjacent layers."""
+    layers = [(levels[level], layer) for level, layer in diagram.layers.items()]
+    for end in range(1, len(layers)):
+        for i in range(end, 0, -1):
+            (above, upper), (below, lower) = layers[i - 1], layers[i]
+            if above < below:
+                break
+            budget.reserve(_BYTES_PER_NEW_EDGE * upper.size * lower.shape[1], "reordering a diagram")
+            rows, numbers = distinct_rows(lower[upper].transpose(0, 2, 1).reshape(-1, upper.shape[1]))
+            layers[i - 1], layers[i] = (below, numbers.reshape(len(upper), -1)), (above, rows)
+    return Diagram(dict(layers), diagram.root)
+
+
+def same(a: Diagram, b: Diagram) -> bool:
+    """Whether two diagrams are the same function."""
+    shapes = [[(level, layer.shape) for level, layer in diagram.layers.items()] for diagram in (a, b)]
+    return a is b or (shapes[0] == shapes[1] and not exclusive_or(a, b, Budget(memory=2**62)).root)

@@ -1,0 +1,19 @@
+"""Which feature sits at which level."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The features from the top level down, and how many values each has."""
+
+    names: tuple[str, ...]
+    arities: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def levels(self) -> dict[str, int]:
+        return {name: level for level, name in enumerate(self.names)}

@@ -1,0 +1,257 @@
+"""Orders of the features that keep diagrams small.
+
+A forest starts from an order of optimal path-width and any other graph from a greedy one. Annealing
+then lowers an estimate of the diagram's size. A level is no wider than its prefixes are many, nor
+than its blocks times its suffixes. The additive rule gives it a width in proportion to
+Σ over blocks of √probability, times the square root of the spread of the partial sums that can still
+end near zero: so it pays to keep features of even odds out of the frontier, and weak ones at the ends.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from kcshell.arrays import Floats, Ints
+from kcshell.budget import Budget
+from kcshell.compiler.jit import kernel
+from kcshell.compiler.layout import Layout
+from kcshell.compiler.pathwidth import forest_order
+from kcshell.compiler.skeleton import Measure, build_skeleton
+from kcshell.models.sums import FAR, Comparison
+
+_MOVES_PER_CALL = 200_000
+_LOG_ARITY, _LOG_SPREAD, _STRENGTH = range(3)
+"""Columns of a feature's traits: log of its arity, log Σ √P(value), and its share of the variance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Features, with an edge between any two of one table."""
+
+    arities: Mapping[str, int]
+    scopes: Iterable[Sequence[str]]
+
+    @cached_property
+    def neighbours(self) -> list[list[int]]:
+        numbers = {name: i for i, (name, arity) in enumerate(self.arities.items()) if arity > 1}
+        found: list[set[int]] = [set() for _ in self.arities]
+        for scope in self.scopes:
+            for a, b in combinations([numbers[name] for name in scope if name in numbers], 2):
+                found[a].add(b)
+                found[b].add(a)
+        return [sorted(others) for others in found]
+
+    @cached_property
+    def adjacency(self) -> tuple[Ints, Ints]:
+        """Vertex v and its neighbours are `others[starts[v]:starts[v + 1]]`."""
+        starts = np.cumsum([0, *(len(others) + 1 for others in self.neighbours)])
+        return starts, np.array(
+            [u for v, others in enumerate(self.neighbours) for u in (v, *others)], np.int64
+        )
+
+    @cached_property
+    def is_forest(self) -> bool:
+        degrees = [len(others) for others in self.neighbours]
+        peeled = [vertex for vertex, degree in enumerate(degrees) if degree <= 1]
+        for vertex in peeled:
+            for other in self.neighbours[vertex]:
+                degrees[other] -= 1
+                if degrees[other] == 1:
+                    peeled.append(other)
+        return len(peeled) == len(degrees)
+
+    def layout(self, order: Iterable[int]) -> Layout:
+        known = list(self.arities)
+        names = tuple(known[vertex] for vertex in order)
+        return Layout(names, tuple(self.arities[name] for name in names))
+
+
+@kernel
+def _walk(
+    order: Ints,
+    first: int,
+    end: int,
+    starts: Ints,
+    others: Ints,
+    traits: Floats,
+    shape: Floats,
+    lasts: Ints,
+    rows: Floats,
+) -> float:
+    """Recompute positions [first, end) of an order, and give their cost.
+
+    `lasts[v]` is the last position among v and its neighbours. `rows[p]` holds, before position p, the
+    frontier's two log sizes, the prefix's log size and strength, and the cost of the level above.
+    `shape` holds the total log size, the width per unit of spread, and the cost of a block.
+    """
+    for p in range(first, end):
+        rows[p + 1, 0] = rows[p + 1, 1] = 0.0
+        for i in range(starts[order[p]], starts[order[p] + 1]):
+            if lasts[others[i]] < end:
+                lasts[others[i]] = p
+    for p in range(first, end):
+        for i in range(starts[order[p]], starts[order[p] + 1]):
+            if lasts[others[i]] == p:
+                rows[p + 1, 0] -= traits[others[i], _LOG_ARITY]
+                rows[p + 1, 1] -= traits[others[i], _LOG_SPREAD]
+    cost = 0.0
+    for p in range(first, end):
+        vertex = order[p]
+        rows[p + 1, 0] += rows[p, 0] + traits[vertex, _LOG_ARITY]
+        rows[p + 1, 1] += rows[p, 1] + traits[vertex, _LOG_SPREAD]
+        prefix, share = rows[p, 2] + traits[vertex, _LOG_ARITY], rows[p, 3] + traits[vertex, _STRENGTH]
+        blocks = math.exp(min(rows[p + 1, 0], 600.0))
+        additive = (
+            shape[1]
+            * math.exp(min(rows[p + 1, 1], 600.0))
+            * math.sqrt(math.sqrt(abs(share * (1 - share)) + 1e-9))
+        )
+        exact = min(prefix, rows[p + 1, 0] + shape[0] - prefix)
+        width = additive if exact > 300 else 1 / (1 / additive + math.exp(-exact))
+        rows[p + 1, 2], rows[p + 1, 3], rows[p + 1, 4] = prefix, share, width + shape[2] * blocks
+        cost += rows[p + 1, 4]
+    return cost
+
+
+@kernel
+def _anneal(
+    order: Ints,
+    starts: Ints,
+    others: Ints,
+    traits: Floats,
+    shape: Floats,
+    lasts: Ints,
+    rows: Floats,
+    draws: Floats,
+    heats: Floats,
+) -> None:
+    """Per row of `draws`, swap two adjacent stretches of the order, perhaps reversing one, or undo that."""
+    size, saved = len(order), np.empty(len(order), np.int64)
+    total = 0.0
+    for p in range(size):
+        total += rows[p + 1, 4]
+    for move in range(len(draws)):
+        length = min(size, 1 + int(1 / (draws[move, 0] + 1 / size) + 6 * draws[move, 1]))
+        first = int(draws[move, 2] * (size - length + 1))
+        end, kind = first + length, int(draws[move, 3] * 6)
+        turn = 1 if kind == 0 else length - 1 if kind == 1 else int(draws[move, 4] * length)
+        before = 0.0
+        for i in range(length):
+            saved[i] = order[first + i]
+            before += rows[first + i + 1, 4]
+        for i in range(length):
+            source = (i + turn) % length
+            if kind == 4 and source < turn:
+                source = turn - 1 - source
+            elif kind == 5 and source >= turn:
+                source = length - 1 + turn - source
+            order[first + i] = saved[source]
+        change = _walk(order, first, end, starts, others, traits, shape, lasts, rows) - before
+        if change <= -heats[move] * total / size * math.log(1 - draws[move, 5]):
+            total = max(total + change, before + change)
+        else:
+            for i in range(length):
+                order[first + i] = saved[i]
+            _walk(order, first, end, starts, others, traits, shape, lasts, rows)
+
+
+def _improved(
+    graph: Graph, order: Sequence[int], traits: Floats, shape: Floats, effort: float, budget: Budget
+) -> list[int]:
+    """Anneal for `effort` moves per unit of the cost, and keep the result if it is better."""
+    size, result = len(order), np.array(order, np.int64)
+    state = (*graph.adjacency, traits, shape, np.zeros(size, np.int64), np.zeros((size + 1, 5)))
+    random = np.random.default_rng(0)
+    best, lowest = list(order), _walk(result, 0, size, *state)
+    moves = int(min(effort * lowest, 1500 * size, 600_000))
+    heats = np.geomspace(0.3 if moves > 300 * size else 0.05, 0.002, moves)
+    for first in range(0, moves, _MOVES_PER_CALL):
+        budget.check()
+        part = heats[first : first + _MOVES_PER_CALL]
+        _anneal(result, *state, random.random((len(part), 6)), part)
+    return result.tolist() if _walk(result, 0, size, *state) < lowest else best
+
+
+def _greedy(graph: Graph, sizes: Floats) -> list[int]:
+    """Place next the vertex that leaves the smallest frontier, or else comes nearest to shrinking it."""
+    starts, others = graph.adjacency
+    owners = np.repeat(np.arange(len(sizes)), np.diff(starts))
+    waiting, placed, order = np.diff(starts) - 1, np.zeros(len(sizes), np.bool_), []
+    for _ in sizes:
+        relief = np.where(placed, sizes / np.maximum(waiting, 1) ** 1.5, 0.0)
+        growth = sizes * (1 - 1 / (1 + waiting) ** 2) - np.bincount(owners, relief[others])
+        vertex = int(np.argmin(np.where(placed, np.inf, growth)))
+        order.append(vertex)
+        placed[vertex] = True
+        waiting[graph.neighbours[vertex]] -= 1
+    return order
+
+
+def narrow_layout(graph: Graph, budget: Budget) -> Layout:
+    """An order with a small frontier: the smallest possible, in features, for a forest."""
+    count = len(graph.arities)
+    if graph.is_forest:
+        return graph.layout(forest_order(graph.neighbours, [0.0] * count))
+    traits = np.zeros((count, 3))
+    traits[:, _LOG_ARITY] = np.log(list(graph.arities.values()))
+    order = _greedy(graph, traits[:, _LOG_ARITY])
+    return graph.layout(_improved(graph, order, traits, np.array([0.0, 1e-9, 1.0]), 0.5, budget))
+
+
+def _traits(
+    layout: Layout, comparisons: Sequence[Comparison], measure: Measure, budget: Budget
+) -> dict[str, Floats]:
+    """Each feature's traits, with the classes equally likely and the features taken as independent."""
+    skeleton = build_skeleton(layout, (), budget, measure)
+    marginals = {}
+    for name, flow in zip(layout.names, skeleton.flows(), strict=True):
+        weights = flow.sum(axis=(0, 2)) + 1e-12
+        marginals[name] = weights / weights.sum()
+    variances = dict.fromkeys(layout.names, 1e-9)
+    for comparison in comparisons[:4]:
+        effects = {name: np.zeros(len(marginal)) for name, marginal in marginals.items()}
+        for term in comparison.terms:
+            values = np.where(np.abs(term.values) < FAR, term.values, 0).astype(np.float64)
+            for axis, name in enumerate(term.scope):
+                effect = np.moveaxis(values, axis, 0)
+                for other in reversed(term.scope):
+                    if other != name:
+                        effect = effect @ marginals[other]
+                effects[name] += effect
+        for name, effect in effects.items():
+            variances[name] += float(marginals[name] @ (effect - marginals[name] @ effect) ** 2)
+    total = sum(variances.values())
+    return {
+        name: np.array([math.log(len(marginal)), math.log(np.sqrt(marginal).sum()), variances[name] / total])
+        for name, marginal in marginals.items()
+    }
+
+
+def tuned_layout(
+    graph: Graph,
+    narrow: Layout,
+    comparisons: Sequence[Comparison],
+    measure: Measure,
+    eps: float,
+    budget: Budget,
+) -> Layout:
+    """An order for compiling the comparisons to a gap of `eps`, which is 0 for an exact diagram."""
+    if len(narrow) < 3 or not comparisons:
+        return narrow
+    by_name = _traits(narrow, comparisons, measure, budget)
+    traits = np.array([by_name[name] for name in graph.arities])
+    if graph.is_forest:
+        order = forest_order(graph.neighbours, traits[:, _STRENGTH].tolist())
+    else:
+        numbers = {name: i for i, name in enumerate(graph.arities)}
+        order = [numbers[name] for name in narrow.names]
+    width = TUNE[0] * math.sqrt(len(order)) / max(eps, 1e-9)
+    shape = np.array([traits[:, _LOG_ARITY].sum(), width, TUNE[1]])
+    return graph.layout(_improved(graph, order, traits, shape, TUNE[2], budget))
+
+
+TUNE = [0.2, 2.0, 1.0]

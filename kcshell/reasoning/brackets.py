@@ -1,0 +1,155 @@
+"""Sound bounds on the weight of one formula, exactly or at a given tolerance."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from kcshell.budget import Budget
+from kcshell.compiler import diagram as logic
+from kcshell.compiler.approximation import Approximator, Sandwich
+from kcshell.compiler.diagram import Diagram
+from kcshell.models.sums import Comparison
+from kcshell.reasoning.cells import Cell, NoCellsError, partition
+from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.problem import Pair, Problem
+
+_MOST_CELLS = 64
+
+
+@dataclass(frozen=True)
+class Bracket:
+    """Bounds on a formula's probability within a region, and how many states they took.
+
+    `diagrams` builds a pair whose probabilities lie between them; `exact` is the formula's own,
+    which leaves the bounds open, since callers weigh it in their own arithmetic.
+    """
+
+    lower: float
+    upper: float
+    size: int
+    diagrams: Callable[[Budget], Pair]
+    exact: Diagram | None = None
+
+
+class Bracketer:
+    """Brackets `formula & region`, as a share of the constraint `region`, whose log weight is `unit`.
+
+    The probabilities of disjoint cells add up, so each cell is approximated on its own, with no product
+    of diagrams. If the formula's complement has far fewer cells, those serve. If neither has few,
+    each comparison is approximated and interval logic joins them.
+    """
+
+    def __init__(
+        self, problem: Problem, formula: Formula, region: Formula, unit: float, edge_bytes: int
+    ) -> None:
+        self.problem, self.formula, self.region = problem, formula, region
+        self.unit, self.edge_bytes = unit, edge_bytes
+        self._plan: tuple[Sequence[Cell] | None, bool] | None = None
+        self._approximators: dict[tuple[tuple[Comparison, ...], Diagram], Approximator] = {}
+
+    @property
+    def vacuous(self) -> Bracket:
+        return Bracket(0.0, 1.0, 0, lambda _: (logic.FALSE, logic.TRUE))
+
+    def exact(self, limit: float, budget: Budget) -> Bracket:
+        diagram = self.problem.exact(self.formula & self.region, limit, budget, max(self.edge_bytes, 16))
+        return Bracket(0.0, 1.0, diagram.size, lambda _: (diagram, diagram), diagram)
+
+    def additive(self, price: float, sharpness: int, budget: Budget) -> Bracket:
+        def run(approximator: Approximator, share: float) -> Sandwich:
+            return approximator.additive(price / max(share, price), sharpness, budget)
+
+        cells, complement = self._cells(budget)
+        return (
+            self._by_logic(run, budget) if cells is None else self._by_cells(cells, complement, run, budget)
+        )
+
+    def relative(self, error: float, budget: Budget) -> Bracket | None:
+        """Theorem 1.2's bracket, if every cell has at most one comparison."""
+        cells = self._partition(self.formula, budget)
+        if cells is None or any(len(cell.comparisons) > 1 for cell in cells):
+            return None
+        return self._by_cells(
+            cells, False, lambda approximator, _: approximator.relative(error, budget), budget
+        )
+
+    def _share(self, diagram: Diagram, budget: Budget) -> float:
+        return math.exp(min(self.problem.log_mass(diagram, budget) - self.unit, 0.0))
+
+    def _partition(self, formula: Formula, budget: Budget) -> list[Cell] | None:
+        try:
+            return partition(self.problem, formula & self.region, _MOST_CELLS, budget)
+        except NoCellsError:
+            return None
+
+    def _cells(self, budget: Budget) -> tuple[Sequence[Cell] | None, bool]:
+        if self._plan is None:
+            direct = self._partition(self.formula, budget)
+            self._plan = direct, False
+            if direct is None or len(direct) > 2:
+                opposite = self._partition(~self.formula, budget)
+                if opposite is not None and (direct is None or 2 * len(opposite) < len(direct)):
+                    self._plan = opposite, True
+        return self._plan
+
+    def _sandwich(
+        self, cell: Cell, run: Callable[[Approximator, float], Sandwich], edge_bytes: int, budget: Budget
+    ) -> tuple[Sandwich, float]:
+        """A cell's sandwich, and its guard's share of the region."""
+        key = cell.comparisons, cell.guard
+        if key not in self._approximators:
+            self._approximators[key] = Approximator(self.problem.skeleton(*key, budget), edge_bytes)
+        share = math.exp(min(self._approximators[key].skeleton.log_mass - self.unit, 100.0))
+        return run(self._approximators[key], share), share
+
+    def _by_cells(
+        self,
+        cells: Sequence[Cell],
+        complement: bool,
+        run: Callable[[Approximator, float], Sandwich],
+        budget: Budget,
+    ) -> Bracket:
+        guards = [cell.guard for cell in cells if not cell.comparisons]
+        lower = upper = sum(self._share(guard, budget) for guard in guards)
+        sandwiches, size = [], 0
+        for cell in cells:
+            if cell.comparisons:
+                sandwich, share = self._sandwich(cell, run, self.edge_bytes, budget)
+                lower, upper = (
+                    lower + share * sandwich.lower.accepted,
+                    upper + share * sandwich.upper.accepted,
+                )
+                size += sandwich.size
+                if self.edge_bytes:
+                    sandwiches.append((cell.guard, sandwich.lower, sandwich.upper))
+
+        def diagrams(budget: Budget) -> Pair:
+            below = [logic.conjunction([guard, side.diagram()], budget) for guard, side, _ in sandwiches]
+            above = [logic.conjunction([guard, side.diagram()], budget) for guard, _, side in sandwiches]
+            low, high = (logic.disjunction([*guards, *sides], budget) for sides in (below, above))
+            return (high.negation, low.negation) if complement else (low, high)
+
+        lower, upper = self._padded(lower, upper)
+        return (
+            Bracket(1 - upper, 1 - lower, size, diagrams)
+            if complement
+            else Bracket(lower, upper, size, diagrams)
+        )
+
+    def _by_logic(self, run: Callable[[Approximator, float], Sandwich], budget: Budget) -> Bracket:
+        sizes = []
+
+        def leaf(comparison: Comparison, guard: Diagram) -> Pair:
+            sandwich, _ = self._sandwich(Cell((comparison,), guard), run, 16, budget)
+            sizes.append(sandwich.size)
+            return sandwich.lower.diagram(), sandwich.upper.diagram()
+
+        pair = self.problem.bounds(self.formula & self.region, leaf, budget)
+        return Bracket(
+            *self._padded(*(self._share(side, budget) for side in pair)), sum(sizes), lambda _: pair
+        )
+
+    def _padded(self, lower: float, upper: float) -> tuple[float, float]:
+        """Widen by more than floating point can have lost, underflow included."""
+        margin = 1e-12 * (len(self.problem.layout) + 10)
+        return max(lower * (1 - margin) - 1e-300, 0.0), min(upper * (1 + margin) + 1e-300, 1.0)

@@ -1,0 +1,158 @@
+"""The inputs that one query ranges over: each feature, with values that suit all who read it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcshell.arrays import Bools, Indices
+from kcshell.errors import KcshellError
+from kcshell.models.features import MISSING, Feature, Instance, parse_interval, spell_cut
+from kcshell.reasoning.compiled import Snapshot
+from kcshell.reasoning.formulas import Formula, Member, models_in, named_features, subformulas
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """`ignored` holds the values that only some readers know. `split` names a comparison inside a bin."""
+
+    features: Mapping[str, Feature]
+    ignored: Mapping[str, tuple[str, ...]]
+    split: Mapping[str, float]
+
+    @property
+    def arities(self) -> dict[str, int]:
+        return {name: feature.arity for name, feature in self.features.items()}
+
+    def positions(self, own: Feature) -> Indices | None:
+        """Where each of the space's values stands in a reader's own feature, or None if they are the same."""
+        shared = self.features[own.name]
+        if shared is own or shared.values == own.values:
+            return None
+        return np.array([own.index(value) for value in shared.values], np.int32)
+
+    def regridded(self, table: NDArray[Any], scope: Sequence[Feature]) -> NDArray[Any]:
+        """A reader's table with its leading axes indexed by the space's values."""
+        for axis, own in enumerate(scope):
+            if (positions := self.positions(own)) is not None:
+                table = table.take(positions, axis)
+        return table
+
+    def encode(self, instance: Instance, names: Iterable[str]) -> dict[str, int]:
+        """The position of each of these features' values, which must all be given and known."""
+        positions = {}
+        for name in names:
+            if name not in instance:
+                raise KcshellError(f'the instance has no value for "{name}"')
+            feature, text = self.features[name], instance[name]
+            if feature.cuts is not None and feature.find(text) is None and parse_interval(text):
+                raise KcshellError(f'"{name}" is {text}, which lies on both sides of a cut; give a number')
+            positions[name] = feature.index(text)
+        return positions
+
+    def decode(self, positions: Mapping[str, int]) -> dict[str, str]:
+        return {name: feature.values[positions[name]] for name, feature in self.features.items()}
+
+    def require_unsplit(self, purpose: str) -> None:
+        for name, cut in self.split.items():
+            cuts = [spell_cut(other)[0] for other in self.features[name].cuts or () if other != cut]
+            raise KcshellError(
+                f'{purpose} takes whole bins, and the comparison with {spell_cut(cut)[0]} lies inside one of "{name}"'
+                f"; compare with <= or > at a cut ({', '.join(cuts) or 'it has none'}), or learn with --cuts"
+            )
+
+
+def members(atom: Member, values: Sequence[str]) -> Bools:
+    """Which of these values, be they words, numbers or bins, satisfy the atom."""
+    marks = np.array([value in atom.texts for value in values], np.bool_)
+    for i, value in enumerate(values if atom.intervals else ()):
+        if not marks[i] and (interval := parse_interval(value)):
+            overlaps = [
+                (low, high) for low, high in atom.intervals if low < interval[1] and interval[0] < high
+            ]
+            marks[i] = any(low <= interval[0] and interval[1] <= high for low, high in overlaps)
+            if overlaps and not marks[i]:
+                raise KcshellError(f'"{atom.feature.name}" is {value}, which the comparison cuts in two')
+    return marks
+
+
+def readers_in(*formulas: Formula) -> list[Feature]:
+    """The features of the formulas' models and snapshots, which know only their own values."""
+    snapshots = [part for part in subformulas(*formulas) if isinstance(part, Snapshot)]
+    groups = [model.features for model in models_in(*formulas)] + [part.features for part in snapshots]
+    return [feature for group in groups for feature in group]
+
+
+def build_space(
+    formulas: Sequence[Formula], readers: Iterable[Feature] = (), named: Iterable[Feature] = ()
+) -> Space:
+    """A feature has the values that all its readers know or, if it has none, any that a mention of it has."""
+    strict, loose = (
+        _by_name([*readers_in(*formulas), *readers]),
+        _by_name([*named_features(*formulas), *named]),
+    )
+    compared: dict[str, set[float]] = {}
+    for part in subformulas(*formulas):
+        if isinstance(part, Member):
+            ends = (end for interval in part.intervals for end in interval if math.isfinite(end))
+            compared.setdefault(part.feature.name, set()).update(ends)
+    features, ignored, split = {}, {}, {}
+    for name in {**strict, **loose}:
+        feature = _intersection(strict[name]) if name in strict else _union(loose[name])
+        if len(strict.get(name, ())) > 1 and (lost := _lost(strict[name], feature)):
+            ignored[name] = lost
+        if feature.cuts is not None and (inside := compared.get(name, set()).difference(feature.cuts)):
+            feature = Feature.binned(name, [*feature.cuts, *inside], missing=MISSING in feature.values)
+            split[name] = min(inside)
+        features[name] = feature
+    return Space(features, ignored, split)
+
+
+def _by_name(features: Iterable[Feature]) -> dict[str, list[Feature]]:
+    groups: dict[str, list[Feature]] = {}
+    for feature in features:
+        if feature not in groups.setdefault(feature.name, []):
+            groups[feature.name].append(feature)
+    return groups
+
+
+def _union(versions: Sequence[Feature]) -> Feature:
+    if len(versions) == 1:
+        return versions[0]
+    name, missing = versions[0].name, any(MISSING in version.values for version in versions)
+    if not all(version.numeric for version in versions):
+        return Feature(name, tuple(dict.fromkeys(value for version in versions for value in version.values)))
+    if all(version.cuts is None for version in versions):
+        return Feature.ordered(
+            name, (n for version in versions for n in version.numbers or ()), missing=missing
+        )
+    return Feature.binned(name, (cut for version in versions for cut in version.cuts or ()), missing=missing)
+
+
+def _intersection(versions: Sequence[Feature]) -> Feature:
+    if len(versions) == 1:
+        return versions[0]
+    name, missing = versions[0].name, all(MISSING in version.values for version in versions)
+    listed = [version for version in versions if version.cuts is None]
+    if not listed:
+        return Feature.binned(name, _union(versions).cuts or (), missing=missing)
+    base = min(listed, key=lambda version: version.numeric)
+    kept = [i for i, value in enumerate(base.values) if all(v.find(value) is not None for v in versions)]
+    if not kept:
+        raise KcshellError(f'the models have no value of "{name}" in common, so no input suits them all')
+    numbers = None if base.numbers is None else tuple(base.numbers[i] for i in kept if i < len(base.numbers))
+    return Feature(name, tuple(base.values[i] for i in kept), numbers)
+
+
+def _lost(versions: Sequence[Feature], kept: Feature) -> tuple[str, ...]:
+    lost: list[str] = []
+    for version in versions:
+        reached = {version.find(value) for value in kept.values}
+        binned = len(version.intervals) if version.cuts is not None else 0
+        lost += [value for i, value in enumerate(version.values) if i >= binned and i not in reached]
+        if binned and kept.cuts is None:
+            lost.append("other numbers")
+    return tuple(dict.fromkeys(lost))
