@@ -148,10 +148,17 @@ def _statuses_of(value: object) -> set[Status]:
     return {Status.BUDGET_SPENT} if spent else set()
 
 
+def _interrupted(error: BaseException | None) -> bool:
+    """Whether Ctrl-C is behind an error. Out of a compiled kernel, it arrives inside a SystemError."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
 def _diagnose(error: BaseException) -> tuple[str, Status]:
+    if _interrupted(error):
+        return "interrupted", Status.INTERRUPTED
     match error:
-        case KeyboardInterrupt():
-            return "interrupted", Status.INTERRUPTED
         case BudgetError():
             return str(error), Status.BUDGET_SPENT
         case MemoryError():

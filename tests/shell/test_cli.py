@@ -95,6 +95,15 @@ def test_interruptions_stop_the_script(walks, monkeypatch, raised, status):
     assert (run.status, run.last["command"], run.last["line"]) == (status, "evaluate", 1)
 
 
+def test_ctrl_c_inside_a_kernel_is_an_interruption(walks, monkeypatch):
+    def interrupted(*_):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    monkeypatch.setattr(prediction, "evaluate", interrupted)
+    run = walks("evaluate m, d")
+    assert (run.status, run.last["error"]) == (130, "interrupted")
+
+
 def test_the_first_status_that_applies_wins(walks, monkeypatch):
     monkeypatch.setattr(verdicts, "sat", lambda *_: Verdict(outcome=Outcome.UNKNOWN))
     run = walks("assert not sat m == yes")
@@ -135,3 +144,14 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_status():
     done = process("-m", "kcshell", "-e", "help; d = load walks.csv; assert d.rows == 0", stdout=writer)
     os.close(writer)
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_ctrl_c_during_the_first_imports_is_quiet():
+    code = """
+import signal, sys
+from kcshell.__main__ import main
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "numpy" and signal.raise_signal(2))
+sys.exit(main())
+"""
+    done = process("-c", code, "-e", "help")
+    assert (done.returncode, done.stdout, done.stderr) == (130, b"", b"")
