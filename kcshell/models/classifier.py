@@ -57,6 +57,11 @@ class Classifier:
     recipe: "Recipe | None" = None
     notes: tuple[str, ...] = ()
 
+    def __repr__(self) -> str:
+        return (
+            f"<Classifier of {self.target.name!r}: {len(self.labels)} labels, {len(self.features)} features>"
+        )
+
     @property
     def labels(self) -> tuple[str, ...]:
         return self.target.values

@@ -28,6 +28,9 @@ class Network:
     variables: tuple[Variable, ...]
     notes: tuple[str, ...] = ()
 
+    def __repr__(self) -> str:
+        return f"<Network: {len(self.variables)} variables>"
+
     @cached_property
     def by_name(self) -> dict[str, Variable]:
         return {variable.name: variable for variable in self.variables}

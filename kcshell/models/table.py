@@ -16,12 +16,19 @@ FEW_NUMBERS = 10
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Row i holds `texts[codes[i]]`. A selection of rows keeps all `texts`, used or not."""
+    """Row i holds `texts[codes[i]]`.
+
+    A selection of rows keeps all `texts`, used or not, and so the same `feature`. Among the men,
+    `sex == female` is then false rather than misspelt, and binding them does not make `sex == male` valid.
+    """
 
     name: str
     texts: tuple[str, ...]
     codes: Indices
     nominal: bool = False
+
+    def __repr__(self) -> str:
+        return f"<Column {self.name!r}: {len(self.codes)} rows>"
 
     @classmethod
     def of(cls, name: str, cells: Iterable[str]) -> "Column":
@@ -77,6 +84,9 @@ class Table:
     @classmethod
     def of(cls, instances: Sequence[Instance], names: Iterable[str]) -> "Table":
         return cls(tuple(Column.of(name, (row[name] for row in instances)) for name in names))
+
+    def __repr__(self) -> str:
+        return f"<Table: {len(self)} rows, {len(self.columns)} columns>"
 
     def __len__(self) -> int:
         return len(self.columns[0].codes) if self.columns else 0

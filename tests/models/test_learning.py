@@ -13,6 +13,7 @@ from kcshell.errors import BudgetError, KcshellError
 from kcshell.models import trees
 from kcshell.models.learning import Recipe, learn
 from kcshell.models.prediction import predict
+from kcshell.models.table import Table
 from tests.models import oracle
 from tests.models.oracle import table
 
@@ -150,3 +151,14 @@ def test_a_table_past_the_budget_is_refused():
     codes = [f"v{i}" for i in range(500)] * 2
     with pytest.raises(BudgetError, match="y, a, b"):
         learn(table(a=codes, b=codes, y="pq" * 500), Recipe("tan", "y"), Budget(memory=2**20))
+
+
+def test_reprs_are_short():
+    table = Table.of([{"sky": "sun", "go": "yes"}, {"sky": "rain", "go": "no"}], ["sky", "go"])
+    model = learn(table, Recipe("nb", "go"))
+    assert list(map(repr, [table, table.column("sky"), model.network, model])) == [
+        "<Table: 2 rows, 2 columns>",
+        "<Column 'sky': 2 rows>",
+        "<Network: 2 variables>",
+        "<Classifier of 'go': 2 labels, 1 features>",
+    ]
