@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kcshell.errors import BudgetError
 
@@ -16,23 +16,32 @@ class Budget:
 
     Long work calls `check` between its steps, and `reserve` before it allocates. `progress` hears
     one line about the state of the work now and then. Appending to `stopped` ends the work of every
-    thread that shares the budget. `reserved` seconds are held back for a later step.
+    thread that shares the budget. A `deadline`, on the clock of `started`, ends one step sooner.
     """
 
     seconds: float = math.inf
     memory: int = DEFAULT_MEMORY
     progress: Callable[[str], None] = lambda _: None
     started: float = field(default_factory=time.monotonic)
-    reserved: float = 0.0
+    deadline: float = math.inf
     stopped: list[bool] = field(default_factory=list)
 
     @property
     def remaining(self) -> float:
-        return (
-            math.inf
-            if self.seconds == math.inf
-            else self.started + self.seconds - self.reserved - time.monotonic()
-        )
+        return min(self.started + self.seconds, self.deadline) - time.monotonic()
+
+    @property
+    def untimed(self) -> "Budget":
+        """For a last step whose cost was bounded beforehand."""
+        return replace(self, seconds=math.inf, deadline=math.inf)
+
+    def within(self, seconds: float) -> "Budget":
+        """This budget, but ending no more than `seconds` from now."""
+        return replace(self, deadline=min(self.deadline, time.monotonic() + seconds))
+
+    def share(self, fraction: float) -> "Budget":
+        """This budget, but with only a part of the time that remains."""
+        return self.within(self.remaining * fraction)
 
     def check(self) -> None:
         if self.remaining < 0 or self.stopped:
@@ -42,10 +51,7 @@ class Budget:
         """Refuse `size` bytes for `purpose` if they exceed the budget, or if time is up."""
         self.check()
         if size > self.memory:
-            raise BudgetError(
-                f"{purpose} would take more than the memory budget of {self.memory / 2**20:,.0f} MB; "
-                "`set memory` raises it"
-            )
+            raise BudgetError(f"{purpose} would take more than the memory budget; `set memory` raises it")
 
 
 on_first_compilation: list[Callable[[], None]] = []
