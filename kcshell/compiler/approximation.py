@@ -56,7 +56,9 @@ class Approximator:
 
     @cached_property
     def _base_points(self) -> int:
-        return 128 if len(self.skeleton) < 200 else 256
+        """Small classifiers have jagged curves, and can afford to follow them closely."""
+        work = sum(chances.size for chances in self.skeleton.chances) * len(self.skeleton.start)
+        return min(max(1_500_000 // max(work, 1), 128 if len(self.skeleton) < 200 else 256), 2048)
 
     def _futures(self, budget: Budget) -> Sequence[Futures]:
         while self._backward.level and self._backward.next_width <= min(

@@ -28,7 +28,10 @@ class Diagram:
     @property
     def size(self) -> int:
         """The number of nodes, constants aside."""
-        return sum(len(layer) - 2 for layer in self.layers.values())
+        return sum(map(self.width, self.layers))
+
+    def width(self, level: int) -> int:
+        return len(self.layers[level]) - 2 if level in self.layers else 0
 
     @cached_property
     def negation(self) -> "Diagram":

@@ -71,7 +71,7 @@ def _expand(
                 children[state, value] = child
                 for c in range(classes):
                     if child < 2:
-                        settled[child] += mass[state, c] * chances[block, value, c]
+                        settled[child, c] += mass[state, c] * chances[block, value, c]
                     else:
                         new_mass[count, c] = mass[state, c] * chances[block, value, c]
                 count += child >= 2
@@ -96,7 +96,7 @@ def _collect(
         node = nodes[state] - 2
         if node < 0:
             for c in range(classes):
-                settled[node + 2] += mass[state, c]
+                settled[node + 2, c] += mass[state, c]
             continue
         for c in range(classes):
             new_mass[node, c] += mass[state, c]
@@ -126,7 +126,10 @@ class Forward:
         self.level = self.size = self.edges = 0
         self._layers: dict[int, Indices] = {}
         self._starts, self._sums = np.array([0, 1]), paths.skeleton.start[None].copy()
-        self._mass, self._settled = paths.skeleton.prior[None].copy(), np.zeros(2)
+        self._mass, self._settled = (
+            paths.skeleton.prior[None].copy(),
+            np.zeros((2, len(paths.skeleton.prior))),
+        )
 
     @property
     def width(self) -> int:
@@ -170,9 +173,10 @@ class Forward:
         return [int(state.min() >= 0) for state in self._sums]
 
     @property
-    def accepted(self) -> float:
-        """The probability of the finished diagram, given the guard."""
-        return float(self._settled[1]) + sum(self._leaves)
+    def accepted(self) -> Floats:
+        """The joint probability of the finished diagram and each class, given the guard."""
+        accepted: Floats = self._settled[1] + np.dot(self._leaves, self._mass)
+        return accepted
 
     def diagram(self) -> Diagram:
         return reduced(self._layers, 2, self._leaves)

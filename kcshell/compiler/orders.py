@@ -1,14 +1,16 @@
 """Orders of the features that keep diagrams small.
 
 A forest starts from an order of optimal path-width and any other graph from a greedy one. Annealing
-then lowers an estimate of the diagram's size. A level is no wider than its prefixes are many, nor
+then lowers an estimate of the diagram's size, without widening a forest's frontier.
+
+A level is no wider than its prefixes are many, nor
 than its blocks times its suffixes. The additive rule gives it a width in proportion to
 Σ over blocks of √probability, times the square root of the spread of the partial sums that can still
 end near zero: so it pays to keep features of even odds out of the frontier, and weak ones at the ends.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -20,12 +22,19 @@ from kcshell.budget import Budget
 from kcshell.compiler.jit import kernel
 from kcshell.compiler.layout import Layout
 from kcshell.compiler.pathwidth import forest_order
-from kcshell.compiler.skeleton import Measure, build_skeleton
+from kcshell.compiler.skeleton import Measure, build_skeleton, frontiers
 from kcshell.models.sums import FAR, Comparison
 
 _MOVES_PER_CALL = 200_000
-_LOG_ARITY, _LOG_SPREAD, _STRENGTH = range(3)
-"""Columns of a feature's traits: log of its arity, log Σ √P(value), and its share of the variance."""
+_WIDTH = 0.2
+"""A level of one block has about this many nodes, times √features / eps, times its spread's root."""
+
+_BLOCK_COST = 2.0
+"""What a block of the skeleton costs, in nodes."""
+
+_ONE, _LOG_ARITY, _LOG_ROOTS, _PREFIX, _STRENGTH, _COST = range(6)
+"""A feature's traits. 1, its log arity and log Σ √P(value) add up over a frontier; its log arity again
+and its share of the variance add up over a prefix."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +42,7 @@ class Graph:
     """Features, with an edge between any two of one table."""
 
     arities: Mapping[str, int]
-    scopes: Iterable[Sequence[str]]
+    scopes: Collection[Sequence[str]]
 
     @cached_property
     def neighbours(self) -> list[list[int]]:
@@ -85,35 +94,28 @@ def _walk(
     """Recompute positions [first, end) of an order, and give their cost.
 
     `lasts[v]` is the last position among v and its neighbours. `rows[p]` holds, before position p, the
-    frontier's two log sizes, the prefix's log size and strength, and the cost of the level above.
-    `shape` holds the total log size, the width per unit of spread, and the cost of a block.
+    traits' totals over the frontier or the prefix, and the cost of the level above. `shape` holds the
+    total log size, the width per unit of spread, the cost of a block, and the largest frontier allowed.
     """
     for p in range(first, end):
-        rows[p + 1, 0] = rows[p + 1, 1] = 0.0
         for i in range(starts[order[p]], starts[order[p] + 1]):
             if lasts[others[i]] < end:
                 lasts[others[i]] = p
-    for p in range(first, end):
-        for i in range(starts[order[p]], starts[order[p] + 1]):
-            if lasts[others[i]] == p:
-                rows[p + 1, 0] -= traits[others[i], _LOG_ARITY]
-                rows[p + 1, 1] -= traits[others[i], _LOG_SPREAD]
     cost = 0.0
     for p in range(first, end):
-        vertex = order[p]
-        rows[p + 1, 0] += rows[p, 0] + traits[vertex, _LOG_ARITY]
-        rows[p + 1, 1] += rows[p, 1] + traits[vertex, _LOG_SPREAD]
-        prefix, share = rows[p, 2] + traits[vertex, _LOG_ARITY], rows[p, 3] + traits[vertex, _STRENGTH]
-        blocks = math.exp(min(rows[p + 1, 0], 600.0))
-        additive = (
-            shape[1]
-            * math.exp(min(rows[p + 1, 1], 600.0))
-            * math.sqrt(math.sqrt(abs(share * (1 - share)) + 1e-9))
-        )
-        exact = min(prefix, rows[p + 1, 0] + shape[0] - prefix)
+        vertex, row = order[p], rows[p + 1]
+        for trait in range(_COST):
+            row[trait] = rows[p, trait] + traits[vertex, trait]
+        for i in range(starts[vertex], starts[vertex + 1]):
+            if lasts[others[i]] == p:
+                for trait in range(_PREFIX):
+                    row[trait] -= traits[others[i], trait]
+        spread = math.sqrt(abs(row[_STRENGTH] * (1 - row[_STRENGTH])) + 1e-9)
+        additive = shape[1] * math.exp(min(row[_LOG_ROOTS], 600.0)) * math.sqrt(spread)
+        exact = min(row[_PREFIX], row[_LOG_ARITY] + shape[0] - row[_PREFIX])
         width = additive if exact > 300 else 1 / (1 / additive + math.exp(-exact))
-        rows[p + 1, 2], rows[p + 1, 3], rows[p + 1, 4] = prefix, share, width + shape[2] * blocks
-        cost += rows[p + 1, 4]
+        row[_COST] = width + shape[2] * math.exp(min(row[_LOG_ARITY], 600.0))
+        cost += row[_COST] if row[_ONE] <= shape[3] else math.inf
     return cost
 
 
@@ -133,7 +135,7 @@ def _anneal(
     size, saved = len(order), np.empty(len(order), np.int64)
     total = 0.0
     for p in range(size):
-        total += rows[p + 1, 4]
+        total += rows[p + 1, _COST]
     for move in range(len(draws)):
         length = min(size, 1 + int(1 / (draws[move, 0] + 1 / size) + 6 * draws[move, 1]))
         first = int(draws[move, 2] * (size - length + 1))
@@ -142,7 +144,7 @@ def _anneal(
         before = 0.0
         for i in range(length):
             saved[i] = order[first + i]
-            before += rows[first + i + 1, 4]
+            before += rows[first + i + 1, _COST]
         for i in range(length):
             source = (i + turn) % length
             if kind == 4 and source < turn:
@@ -164,7 +166,7 @@ def _improved(
 ) -> list[int]:
     """Anneal for `effort` moves per unit of the cost, and keep the result if it is better."""
     size, result = len(order), np.array(order, np.int64)
-    state = (*graph.adjacency, traits, shape, np.zeros(size, np.int64), np.zeros((size + 1, 5)))
+    state = (*graph.adjacency, traits, shape, np.zeros(size, np.int64), np.zeros((size + 1, _COST + 1)))
     random = np.random.default_rng(0)
     best, lowest = list(order), _walk(result, 0, size, *state)
     moves = int(min(effort * lowest, 1500 * size, 600_000))
@@ -196,10 +198,10 @@ def narrow_layout(graph: Graph, budget: Budget) -> Layout:
     count = len(graph.arities)
     if graph.is_forest:
         return graph.layout(forest_order(graph.neighbours, [0.0] * count))
-    traits = np.zeros((count, 3))
+    traits = np.zeros((count, _COST))
     traits[:, _LOG_ARITY] = np.log(list(graph.arities.values()))
     order = _greedy(graph, traits[:, _LOG_ARITY])
-    return graph.layout(_improved(graph, order, traits, np.array([0.0, 1e-9, 1.0]), 0.5, budget))
+    return graph.layout(_improved(graph, order, traits, np.array([0.0, 1e-9, 1.0, math.inf]), 0.5, budget))
 
 
 def _traits(
@@ -225,8 +227,11 @@ def _traits(
         for name, effect in effects.items():
             variances[name] += float(marginals[name] @ (effect - marginals[name] @ effect) ** 2)
     total = sum(variances.values())
+    sizes = {name: math.log(len(marginal)) for name, marginal in marginals.items()}
     return {
-        name: np.array([math.log(len(marginal)), math.log(np.sqrt(marginal).sum()), variances[name] / total])
+        name: np.array(
+            [1, sizes[name], math.log(np.sqrt(marginal).sum()), sizes[name], variances[name] / total]
+        )
         for name, marginal in marginals.items()
     }
 
@@ -246,12 +251,10 @@ def tuned_layout(
     traits = np.array([by_name[name] for name in graph.arities])
     if graph.is_forest:
         order = forest_order(graph.neighbours, traits[:, _STRENGTH].tolist())
+        limit = max(map(len, frontiers(narrow, graph.scopes)))
     else:
         numbers = {name: i for i, name in enumerate(graph.arities)}
-        order = [numbers[name] for name in narrow.names]
-    width = TUNE[0] * math.sqrt(len(order)) / max(eps, 1e-9)
-    shape = np.array([traits[:, _LOG_ARITY].sum(), width, TUNE[1]])
-    return graph.layout(_improved(graph, order, traits, shape, TUNE[2], budget))
-
-
-TUNE = [0.2, 2.0, 1.0]
+        order, limit = [numbers[name] for name in narrow.names], len(narrow)
+    width = _WIDTH * math.sqrt(len(order)) / max(eps, 1e-9)
+    shape = np.array([traits[:, _LOG_ARITY].sum(), width, _BLOCK_COST, limit])
+    return graph.layout(_improved(graph, order, traits, shape, 2.0, budget))

@@ -192,6 +192,8 @@ def _multiply(
         if automaton and name in automaton.targets:
             children[..., 2] = automaton.targets[name][states]
             logs[level] += automaton.logs[name][states][..., None]
+        if level == len(layout) - 1:
+            children[..., 2] = 0
         alive = children[..., 1] != 0
         targets[level] = np.full(alive.shape, -1, np.int32)
         triples, targets[level][alive] = distinct_rows(children[alive])

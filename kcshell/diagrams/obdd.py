@@ -1,6 +1,5 @@
 """Load layered diagrams into a dd manager, where each feature becomes a few bits."""
 
-import importlib
 import importlib.util
 import os
 import sys
@@ -35,9 +34,10 @@ def backend() -> str:
     return name
 
 
-def loadable_nodes(seconds: float) -> float:
-    """A cautious figure for how many nodes enter dd in this time."""
-    return seconds * _NODES_PER_SECOND[backend()]
+def loadable_nodes(seconds: float, layout: Layout) -> float:
+    """A cautious figure for how many many-valued nodes enter dd in this time."""
+    branches = max(sum(layout.arities) / max(len(layout), 1) - 1, 1)
+    return seconds * _NODES_PER_SECOND[backend()] / branches
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +96,11 @@ def load(diagrams: Sequence[Diagram], layout: Layout, budget: Budget) -> list[Ob
 
 
 def _manager(variables: Sequence[str], budget: Budget) -> Any:
-    name = backend()
-    manager = importlib.import_module(f"dd.{name}").BDD()
+    import dd.autoref  # late, since only `compile` needs it; `dd.BDD` is CUDD's where there is one
+
+    manager = dd.BDD() if backend() == "cudd" else dd.autoref.BDD()
     manager.configure(reordering=False)
-    if name == "cudd":
+    if backend() == "cudd":
         manager.configure(max_memory=max(budget.memory, 2**26))
     else:  # it recurses once per variable
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 2 * len(variables) + 1000))

@@ -27,14 +27,35 @@ def outcome_between(lower: float, upper: float, symbol: str, bound: Fraction) ->
     return Outcome.UNKNOWN if len(truths) > 1 else Outcome.HOLDS if True in truths else Outcome.FAILS
 
 
-def check(quantity: Quantity, symbol: str, bound: Fraction, budget: Budget) -> tuple[Verdict, Quantity]:
-    """The verdict on `quantity SYMBOL bound`, and the interval that gave it."""
-    outcome = outcome_between(quantity.lower, quantity.upper, symbol, bound)
+def check(
+    quantity: Quantity, symbol: str, bound: Fraction, budget: Budget, confidence: float | None = None
+) -> tuple[Verdict, Quantity]:
+    """The verdict on `quantity SYMBOL bound`, and the interval that gave it.
+
+    An estimate decides only if it, or this check, was given a confidence.
+    """
+    outcome, notes = _judged(quantity, symbol, bound, confidence)
     if outcome is Outcome.UNKNOWN and quantity.refine:
         finer = quantity.refine(bound, budget)
+        lower, upper = max(quantity.lower, finer.lower), min(quantity.upper, finer.upper)
+        estimate = quantity.estimate or finer.estimate
         quantity = replace(
-            finer, lower=max(quantity.lower, finer.lower), upper=min(quantity.upper, finer.upper)
+            finer, lower=min(lower, finer.upper), upper=max(upper, finer.lower), estimate=estimate
         )
-        outcome = outcome_between(quantity.lower, quantity.upper, symbol, bound)
-    notes = quantity.notes if outcome is Outcome.UNKNOWN else ()
+        outcome, notes = _judged(quantity, symbol, bound, confidence)
     return Verdict(outcome=outcome, ignored=quantity.ignored, notes=notes), quantity
+
+
+def _judged(
+    quantity: Quantity, symbol: str, bound: Fraction, confidence: float | None
+) -> tuple[Outcome, tuple[str, ...]]:
+    outcome = outcome_between(quantity.lower, quantity.upper, symbol, bound)
+    if (
+        outcome is Outcome.UNKNOWN
+        and quantity.estimate
+        and (estimate := quantity.estimate.at(confidence)).trusted
+    ):
+        outcome = outcome_between(estimate.lower, estimate.upper, symbol, bound)
+        if outcome is not Outcome.UNKNOWN:
+            return outcome, (f"decided by samples, with confidence {estimate.confidence:g}, and not proved",)
+    return outcome, quantity.notes if outcome is Outcome.UNKNOWN else ()

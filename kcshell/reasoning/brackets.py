@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from kcshell.budget import Budget
 from kcshell.compiler import diagram as logic
 from kcshell.compiler.approximation import Approximator, Sandwich
@@ -14,6 +16,10 @@ from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.problem import Pair, Problem
 
 _MOST_CELLS = 64
+_FEW_COMPARISONS = 3
+
+Run = Callable[[Approximator, float], Sandwich]
+"""Makes the sandwich of a cell, given the share of the region that its guard has."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,8 @@ class Bracket:
     """Bounds on a formula's probability within a region, and how many states they took.
 
     `diagrams` builds a pair whose probabilities lie between them; `exact` is the formula's own,
-    which leaves the bounds open, since callers weigh it in their own arithmetic.
+    which leaves the bounds open, since callers weigh it in their own arithmetic. If the bounds
+    add up `overlapping` diagrams, the pair may be closer than they are.
     """
 
     lower: float
@@ -29,6 +36,7 @@ class Bracket:
     size: int
     diagrams: Callable[[Budget], Pair]
     exact: Diagram | None = None
+    overlapping: bool = False
 
 
 class Bracketer:
@@ -92,9 +100,7 @@ class Bracketer:
                     self._plan = opposite, True
         return self._plan
 
-    def _sandwich(
-        self, cell: Cell, run: Callable[[Approximator, float], Sandwich], edge_bytes: int, budget: Budget
-    ) -> tuple[Sandwich, float]:
+    def _sandwich(self, cell: Cell, run: Run, edge_bytes: int, budget: Budget) -> tuple[Sandwich, float]:
         """A cell's sandwich, and its guard's share of the region."""
         key = cell.comparisons, cell.guard
         if key not in self._approximators:
@@ -102,24 +108,26 @@ class Bracketer:
         share = math.exp(min(self._approximators[key].skeleton.log_mass - self.unit, 100.0))
         return run(self._approximators[key], share), share
 
-    def _by_cells(
-        self,
-        cells: Sequence[Cell],
-        complement: bool,
-        run: Callable[[Approximator, float], Sandwich],
-        budget: Budget,
-    ) -> Bracket:
+    def _accepted(self, cell: Cell, sandwich: Sandwich, run: Run, budget: Budget) -> tuple[float, float]:
+        """Many comparisons merge poorly, so in each class their own bounds may say more (Fréchet's)."""
+        lower, upper = sandwich.lower.accepted, sandwich.upper.accepted
+        if len(cell.comparisons) > _FEW_COMPARISONS and not self.edge_bytes:
+            alone = [self._sandwich(Cell((one,), cell.guard), run, 0, budget)[0] for one in cell.comparisons]
+            prior = sandwich.lower.paths.skeleton.prior
+            failing = sum(prior * (1 + self._margin) - each.lower.accepted for each in alone)
+            lower = np.maximum(lower, prior - failing)
+            upper = np.min([upper, *(each.upper.accepted for each in alone)], axis=0)
+        return float(lower.sum()), float(upper.sum())
+
+    def _by_cells(self, cells: Sequence[Cell], complement: bool, run: Run, budget: Budget) -> Bracket:
         guards = [cell.guard for cell in cells if not cell.comparisons]
         lower = upper = sum(self._share(guard, budget) for guard in guards)
         sandwiches, size = [], 0
         for cell in cells:
             if cell.comparisons:
                 sandwich, share = self._sandwich(cell, run, self.edge_bytes, budget)
-                lower, upper = (
-                    lower + share * sandwich.lower.accepted,
-                    upper + share * sandwich.upper.accepted,
-                )
-                size += sandwich.size
+                least, most = self._accepted(cell, sandwich, run, budget)
+                lower, upper, size = lower + share * least, upper + share * most, size + sandwich.size
                 if self.edge_bytes:
                     sandwiches.append((cell.guard, sandwich.lower, sandwich.upper))
 
@@ -130,13 +138,11 @@ class Bracketer:
             return (high.negation, low.negation) if complement else (low, high)
 
         lower, upper = self._padded(lower, upper)
-        return (
-            Bracket(1 - upper, 1 - lower, size, diagrams)
-            if complement
-            else Bracket(lower, upper, size, diagrams)
-        )
+        if complement:
+            lower, upper = math.nextafter(1 - upper, 0), math.nextafter(1 - lower, 1)
+        return Bracket(lower, upper, size, diagrams, overlapping=len(cells) > 1)
 
-    def _by_logic(self, run: Callable[[Approximator, float], Sandwich], budget: Budget) -> Bracket:
+    def _by_logic(self, run: Run, budget: Budget) -> Bracket:
         sizes = []
 
         def leaf(comparison: Comparison, guard: Diagram) -> Pair:
@@ -149,7 +155,18 @@ class Bracketer:
             *self._padded(*(self._share(side, budget) for side in pair)), sum(sizes), lambda _: pair
         )
 
+    @property
+    def _margin(self) -> float:
+        """More than the relative error that floating point can give a probability."""
+        return 1e-12 * (len(self.problem.layout) + 10)
+
     def _padded(self, lower: float, upper: float) -> tuple[float, float]:
-        """Widen by more than floating point can have lost, underflow included."""
-        margin = 1e-12 * (len(self.problem.layout) + 10)
-        return max(lower * (1 - margin) - 1e-300, 0.0), min(upper * (1 + margin) + 1e-300, 1.0)
+        """Widen by the margin, and by more than can underflow."""
+        return max(lower * (1 - self._margin) - 1e-300, 0.0), min(upper * (1 + self._margin) + 1e-300, 1.0)
+
+    def gap(self, bracket: Bracket, pair: Pair, budget: Budget) -> float:
+        """The probability between a bracket's own two diagrams."""
+        lower, upper = bracket.lower, bracket.upper
+        if bracket.overlapping:
+            lower, upper = self._padded(*(self._share(side, budget) for side in pair))
+        return min(upper - lower, bracket.upper - bracket.lower)

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from kcshell.budget import Budget
 from kcshell.compiler import diagram as logic
+from kcshell.compiler.layout import Layout
+from kcshell.compiler.skeleton import Measure
 from kcshell.diagrams import obdd
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.classifier import Classifier
@@ -17,6 +19,16 @@ from kcshell.reasoning.formulas import TRUE, Decision, Formula
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.problem import Pair, Problem, pose
 from kcshell.reasoning.refinement import Goal, Refinement
+from kcshell.reasoning.space import build_space
+
+
+@dataclass(frozen=True)
+class _Sides:
+    pair: Pair = (logic.FALSE, logic.TRUE)
+    gap: float = 1.0
+    exact: bool = False
+    met: bool = False
+    notes: tuple[str, ...] = ()
 
 
 def compile_formula(
@@ -52,19 +64,24 @@ def _compile_all(
     complementary: bool = False,
 ) -> list[Compiled]:
     under = default_distribution(*formulas) if under is None else under
-    weighted = weigh(formulas, under, budget)
-    problem = pose(formulas, weighted, budget, 0.0 if precision.exact else precision.eps, order)
-    unit = problem.log_mass(logic.TRUE, budget)
-    if unit == -math.inf:
-        raise KcshellError("the distribution gives no weight to the inputs that the models know")
     mirrored = complementary and precision.method == "additive"
-    ground = problem.formulas[:1] if mirrored else problem.formulas
-    sides = [
-        _Sides(problem, formula, unit, precision, _part(budget, len(ground) - i, len(ground)))
-        for i, formula in enumerate(ground)
-    ]
+    count = 1 if mirrored else len(formulas)
+    try:
+        weighted = weigh(formulas, under, budget)
+        problem = pose(formulas, weighted, budget, 0.0 if precision.exact else precision.eps, order)
+        unit = problem.log_mass(logic.TRUE, budget)
+        if unit == -math.inf:
+            raise KcshellError("the distribution gives no weight to the inputs that the models know")
+        bracketers = (
+            Bracketer(problem, ground, TRUE, unit, obdd.EDGE_BYTES) for ground in problem.formulas[:count]
+        )
+        share = replace(budget, memory=budget.memory // math.ceil(math.sqrt(count)))
+        sides = [_sides(each, precision, share.share(1 / (count - i))) for i, each in enumerate(bracketers)]
+    except BudgetError as error:
+        space, sides = build_space(formulas), [_Sides(notes=(str(error),))] * count
+        problem = Problem(space, Layout(tuple(space.arities), tuple(space.arities.values())), Measure(), ())
     diagrams = [diagram for side in sides for diagram in side.pair]
-    loaded = obdd.load(diagrams, problem.layout, replace(budget, seconds=math.inf))
+    loaded = obdd.load(diagrams, problem.layout, budget.untimed)
     if mirrored:
         diagrams += [diagram.negation for diagram in reversed(diagrams)]
         loaded += [replace(one, function=~one.function) for one in reversed(loaded)]
@@ -83,7 +100,7 @@ def _compile_all(
             nodes=(lower.nodes, upper.nodes),
             order=problem.layout.names,
             frontier=frontier,
-            layers=tuple(len(upper.diagram.layers.get(level, "01")) - 2 for level in range(len(features))),
+            layers=tuple(map(upper.diagram.width, range(len(features)))),
             under=under,
             backend=obdd.backend(),
             ignored=problem.space.ignored,
@@ -93,36 +110,24 @@ def _compile_all(
     ]
 
 
-def _part(budget: Budget, waiting: int, count: int) -> Budget:
-    """One formula's share of the budget. Half of the time is held back for dd."""
-    if count == 1:
-        return replace(budget, reserved=budget.remaining / 2)
-    return replace(
-        budget, reserved=budget.remaining * (1 - 1 / (1 + waiting**0.5)), memory=budget.memory // 2
-    )
-
-
-class _Sides:
+def _sides(bracketer: Bracketer, precision: Precision, budget: Budget) -> _Sides:
     """The smallest pair of diagrams that meets the precision, or the best within the budget."""
 
-    def __init__(
-        self, problem: Problem, formula: Formula, unit: float, precision: Precision, budget: Budget
-    ) -> None:
-        def shortfall(brackets: Sequence[Bracket]) -> float:
-            lower, upper = brackets[0].lower, brackets[0].upper
-            scale = max(lower, 1e-290) if precision.method == "relative" else 1.0
-            return (upper - lower) / (precision.eps * scale)
-
-        goal = Goal(shortfall, max(obdd.loadable_nodes(budget.remaining), 1.0))
-        found = Refinement([Bracketer(problem, formula, TRUE, unit, obdd.EDGE_BYTES)], goal, budget).run(
-            precision
+    def shortfall(brackets: Sequence[Bracket]) -> float:
+        lower, upper = brackets[0].lower, brackets[0].upper
+        return (upper - lower) / (
+            precision.eps * (max(lower, 1e-290) if precision.method == "relative" else 1)
         )
-        self.exact, self.notes = found.exact, tuple(found.notes)
-        self.met = found.exact or (found.shortfall <= 1 and not precision.exact)
-        self.gap = found.brackets[0].upper - found.brackets[0].lower
-        try:
-            self.pair: Pair = found.brackets[0].diagrams(replace(budget, reserved=0.0))
-        except BudgetError as error:
-            self.pair, self.gap, self.met, self.notes = (logic.FALSE, logic.TRUE), 1.0, False, (str(error),)
-        if logic.same(*self.pair):
-            self.pair, self.gap, self.exact, self.met, self.notes = (self.pair[0],) * 2, 0.0, True, True, ()
+
+    search = budget.share(1 / 2)  # the other half is for dd
+    goal = Goal(shortfall, max(obdd.loadable_nodes(search.remaining, bracketer.problem.layout), 1.0))
+    found = Refinement([bracketer], goal, search).run(precision)
+    try:
+        pair = found.brackets[0].diagrams(budget)
+        if logic.same(*pair):
+            return _Sides((pair[0], pair[0]), 0.0, exact=True, met=True)
+        gap = bracketer.gap(found.brackets[0], pair, budget)
+    except BudgetError as error:
+        return _Sides(notes=(str(error),))
+    enough = found.shortfall <= 1 or (precision.method == "additive" and gap <= precision.eps)
+    return _Sides(pair, gap, met=enough and not precision.exact, notes=tuple(found.notes))

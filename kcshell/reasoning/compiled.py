@@ -1,4 +1,4 @@
-"""Formulas that carry diagrams."""
+"""Values that carry diagrams."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from kcshell.reasoning.results import Answer
 
 if TYPE_CHECKING:
     from kcshell.compiler.diagram import Diagram
+    from kcshell.compiler.skeleton import Automaton
     from kcshell.diagrams.obdd import Obdd
 
 
@@ -60,3 +61,16 @@ class CompiledModel(Compilation):
 
     model: Classifier
     by_label: Mapping[str, Compiled]
+
+
+@dataclass(frozen=True, eq=False)
+class Generator:
+    """A generator OBDD that is within 1 ± `eps` of a model's input distribution at every input."""
+
+    features: tuple[Feature, ...]
+    automaton: "Automaton" = field(repr=False)
+    eps: float
+
+    @property
+    def layers(self) -> tuple[int, ...]:
+        return tuple(map(len, self.automaton.targets.values()))

@@ -8,8 +8,9 @@ import numpy as np
 
 from kcshell.arrays import Floats
 from kcshell.budget import Budget
-from kcshell.compiler.jit import distinct_rows
-from kcshell.compiler.skeleton import Automaton, Measure
+from kcshell.compiler.generator import mixture_generator
+from kcshell.compiler.orders import Graph, narrow_layout
+from kcshell.compiler.skeleton import Automaton, Measure, build_skeleton
 from kcshell.errors import KcshellError, suggestion
 from kcshell.models.classifier import Classifier
 from kcshell.models.elimination import marginal
@@ -17,6 +18,7 @@ from kcshell.models.factors import Factor
 from kcshell.models.features import Feature, parse_interval
 from kcshell.models.network import Network
 from kcshell.models.table import Table
+from kcshell.reasoning.compiled import Generator
 from kcshell.reasoning.formulas import Formula, models_in, named_features
 from kcshell.reasoning.space import Space, build_space, readers_in
 
@@ -25,7 +27,7 @@ UNIFORM = "uniform"
 
 @dataclass(frozen=True, eq=False)
 class Weighted:
-    """A space, and a measure on it that need not total 1. `rows` replace the measure once there is an order."""
+    """A space, and a measure on it that need not total 1. `rows`, if any, stand in for the measure."""
 
     space: Space
     measure: Measure
@@ -46,6 +48,14 @@ def weigh(formulas: Sequence[Formula], under: object, budget: Budget) -> Weighte
             _require(names, list(under.by_name))
             features = tuple(under.variable(name).feature for name in names)
             factors = marginal(under, names, _hub(under, names), budget)
+        case Generator(features=features, automaton=automaton):
+            _require(names, [feature.name for feature in features])
+            space = build_space(formulas, features)
+            targets, logs = (
+                {own.name: space.regridded(layers[own.name].T, [own]).T for own in features}
+                for layers in (automaton.targets, automaton.logs)
+            )
+            return Weighted(space, Measure(tuple(_shares(space, features)), Automaton(targets, logs)))
         case Table():
             _require(names, list(under.by_name))
             return Weighted(build_space(formulas), Measure(), under)
@@ -95,8 +105,8 @@ def _split(own: Feature, space: Space) -> Floats:
             continue
         if own.training is None:
             raise KcshellError(
-                f'the query splits the bin {own.values[position]} of "{own.name}", and the distribution has no '
-                "training values to share it out by; compare at its cuts, or use --under a table"
+                f'the query splits the bin {own.values[position]} of "{own.name}", and the distribution '
+                "has no training values to share it by; compare at its cuts, or use --under a table"
             )
         low, high = own.intervals[position]
         numbers, counts = own.training.numbers, own.training.counts
@@ -111,18 +121,11 @@ def _split(own: Feature, space: Space) -> Floats:
     return shares
 
 
-def rows_automaton(table: Table, features: Sequence[Feature], budget: Budget) -> Automaton:
-    """A generator whose paths are the rows. Rows with a value that the features lack are left out."""
-    budget.reserve(24 * len(table) * sum(feature.arity for feature in features), "the table's rows")
-    codes = np.array([table.column(f.name).encode(f) for f in features], np.int32).reshape(-1, len(table))
-    codes = codes[:, (codes >= 0).all(axis=0)]
-    targets, logs = {}, {}
-    nodes, width = np.zeros(codes.shape[1], np.int32), 1
-    for feature, values in zip(features, codes, strict=True):
-        edges, children = distinct_rows(np.column_stack([nodes, values]))
-        targets[feature.name] = np.full((width + 1, feature.arity), len(edges), np.int32)  # the last weighs 0
-        targets[feature.name][tuple(edges.T)] = np.arange(len(edges))
-        logs[feature.name] = np.full((width + 1, feature.arity), -np.inf)
-        logs[feature.name][tuple(edges.T)] = np.log(np.bincount(children) / np.bincount(nodes)[edges[:, 0]])
-        nodes, width = children, len(edges)
-    return Automaton(targets, logs)
+def input_generator(model: Classifier, eps: float, budget: Budget) -> Generator:
+    """Lemma 8.3 of Chubarian and Turán, for any number of labels and values."""
+    by_name = {feature.name: feature for feature in model.features}
+    graph = Graph({name: f.arity for name, f in by_name.items()}, [factor.scope for factor in model.factors])
+    layout = narrow_layout(graph, budget)
+    skeleton = build_skeleton(layout, (), budget, Measure(model.factors))
+    automaton = mixture_generator(skeleton, layout.names, eps, budget)
+    return Generator(tuple(by_name[name] for name in layout.names), automaton, eps)

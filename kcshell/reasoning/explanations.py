@@ -1,13 +1,16 @@
 """`why`: sufficient reasons. A reason fixes some features, and every completion is decided alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import compress
 
+from kcshell.arrays import Bools
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
 from kcshell.models.features import Instance
 from kcshell.reasoning.decisions import Case, Decider, Subject
 from kcshell.reasoning.formulas import Formula
-from kcshell.reasoning.results import Explanation
+from kcshell.reasoning.results import Condition, Explanation, Rule
 
 
 def minimal_reason(
@@ -40,3 +43,37 @@ def why(subject: Subject, instance: Instance, given: Formula, budget: Budget) ->
         met=met,
         ignored=decider.space.ignored,
     )
+
+
+def widened(decider: Decider, case: Case, names: Sequence[str], budget: Budget) -> Rule:
+    """Grow each value of a sufficient reason, in turn, to the range or set that still suffices."""
+    box = decider.boxes.fixing({name: case.positions[name] for name in names})
+
+    def admits(marks: Bools, value: int) -> bool:
+        before, marks[:] = marks.copy(), False
+        marks[value] = True
+        try:
+            before[value] = decider.exception(case, box, budget) is None
+        finally:
+            marks[:] = before
+        return bool(before[value])
+
+    with suppress(BudgetError):
+        for name in names:
+            feature, own, marks = (
+                decider.space.features[name],
+                case.positions[name],
+                box[decider.boxes.slices[name]],
+            )
+            if feature.arity == 2:
+                continue  # the reason would not be minimal
+            line = sorted(range(len(feature.intervals)), key=feature.intervals.__getitem__)
+            at = line.index(own) if own in line else None
+            runs = [line, line[::-1]] if at is None else [line[at + 1 :], line[:at][::-1]]
+            for run in (*runs, *([value] for value in range(len(line), feature.arity) if value != own)):
+                all(admits(marks, value) for value in run)
+    features = [decider.space.features[name] for name in decider.names if name in set(names)]
+    conditions = (
+        Condition(f, tuple(compress(f.values, box[decider.boxes.slices[f.name]]))) for f in features
+    )
+    return Rule({feature.name: case.instance[feature.name] for feature in features}, tuple(conditions))

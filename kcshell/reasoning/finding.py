@@ -32,6 +32,7 @@ class Boxes:
     def __init__(self, problem: Problem) -> None:
         self.names = problem.layout.names
         self.slices = dict(zip(self.names, slices(problem.layout.arities), strict=True))
+        self.starts = np.array([values.start for values in self.slices.values()], np.int64)
         self._size = sum(problem.layout.arities)
 
     def fixing(self, positions: Mapping[str, int]) -> Bools:

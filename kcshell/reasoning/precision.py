@@ -5,6 +5,8 @@ from typing import Literal
 
 from kcshell.errors import KcshellError
 
+Method = Literal["additive", "relative"]
+
 
 @dataclass(frozen=True)
 class Precision:
@@ -17,7 +19,7 @@ class Precision:
     eps: float = 0.01
     exact: bool = False
     prefer_exact: bool = True
-    method: Literal["additive", "relative"] = "additive"
+    method: Method = "additive"
 
     def __post_init__(self) -> None:
         if not 0 < self.eps <= 1:

@@ -8,12 +8,13 @@ from kcshell.compiler import diagram as logic
 from kcshell.compiler.diagram import Diagram
 from kcshell.compiler.exact import exact_diagram
 from kcshell.compiler.extremes import Paths
+from kcshell.compiler.generator import rows_generator
 from kcshell.compiler.layout import Layout
 from kcshell.compiler.orders import Graph, narrow_layout, tuned_layout
 from kcshell.compiler.skeleton import Measure, Skeleton, build_skeleton, frontiers
 from kcshell.errors import KcshellError, suggestion
 from kcshell.models.sums import Comparison
-from kcshell.reasoning.distributions import Weighted, rows_automaton
+from kcshell.reasoning.distributions import Weighted
 from kcshell.reasoning.formulas import And, Exists, Formula, Not, Xor, subformulas
 from kcshell.reasoning.grounding import Chart, Grounder, Literal, comparisons_in, conjuncts, names_in
 from kcshell.reasoning.space import Space
@@ -184,5 +185,5 @@ def pose(
         layout = tuned_layout(graph, layout, comparisons, measure, eps, budget)
     if weighted.rows is not None:
         features = [space.features[name] for name in layout.names]
-        measure = Measure(automaton=rows_automaton(weighted.rows, features, budget))
+        measure = Measure(automaton=rows_generator(weighted.rows, features, budget))
     return Problem(space, layout, measure, ground)

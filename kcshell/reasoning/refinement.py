@@ -93,9 +93,8 @@ class Refinement:
                 return
             states = min(self._affordable, _STATES_PER_SECOND * min(self.budget.seconds, 60) / 4)
             reachable = eps * self.shortfall * sum(bracket.size for bracket in self.brackets) / states
-            self.notes.append(
-                f"--eps {min(10 ** math.ceil(math.log10(max(3 * reachable, 1e-6))), 1):g} would work"
-            )
+            steps = (digit * 10.0**power for power in range(-6, 0) for digit in (1, 2, 5))
+            self.notes.append(f"--eps {next((step for step in steps if step >= reachable), 1):g} should work")
 
     def _try_relative(self, eps: float) -> bool:
         """A quick additive pass goes first, so that there is an answer if the budget runs out."""

@@ -1,12 +1,15 @@
 """What queries return: small frozen records, which the shell renders as text or JSON."""
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fractions import Fraction
+from typing import Self
 
 from kcshell.budget import Budget
-from kcshell.models.features import Instance
+from kcshell.models.features import Feature, Instance
+from kcshell.models.table import Table
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,13 +55,39 @@ class Verdict(Answer):
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
-    """A sampled interval, which holds the true value with this confidence only."""
+    """A sampled interval, which holds the true value with this confidence only.
 
-    value: float
-    lower: float
-    upper: float
-    confidence: float
+    It is `trusted`, and may decide an assertion, if the user chose the confidence.
+    """
+
+    hits: int
     samples: int
+    confidence: float = 0.99
+    trusted: bool = False
+
+    @property
+    def value(self) -> float:
+        return self.hits / self.samples
+
+    @property
+    def lower(self) -> float:
+        return self._end(0.0)
+
+    @property
+    def upper(self) -> float:
+        return self._end(1.0)
+
+    def at(self, confidence: float | None) -> "Estimate":
+        return self if confidence is None else replace(self, confidence=confidence, trusted=True)
+
+    def _end(self, far: float) -> float:
+        """The farthest rate, toward `far`, that Chernoff's bound does not rule out."""
+        near = value = self.value
+        while (rate := (near + far) / 2) not in (near, far):
+            divergence = sum(p * math.log(p / q) for p, q in ((value, rate), (1 - value, 1 - rate)) if p)
+            plausible = self.samples * divergence <= math.log(2 / (1 - self.confidence))
+            near, far = (rate, far) if plausible else (near, rate)
+        return far
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +103,9 @@ class Quantity(Answer):
     met: bool
     estimate: Estimate | None = None
     refine: Callable[[Fraction, Budget], "Quantity"] | None = field(default=None, repr=False, compare=False)
+
+    def trusting(self, confidence: float | None) -> Self:
+        return replace(self, estimate=self.estimate and self.estimate.at(confidence))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,3 +137,47 @@ class Explanation(Answer):
     reasons: tuple[Instance, ...]
     complete: bool
     met: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Instances(Table):
+    """Inputs that satisfy a formula. If `complete`, there are no others. Draws say `under` what."""
+
+    complete: bool = False
+    met: bool = True
+    under: object = None
+    ignored: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A feature has one of these values."""
+
+    feature: Feature
+    values: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`fixed` values that force an outcome, and the wider `conditions` that still do."""
+
+    fixed: Instance
+    conditions: tuple[Condition, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Region:
+    """Conditions that hold for about `share` of an event, which occurs at about `rate` within them."""
+
+    conditions: tuple[Condition, ...]
+    share: float
+    rate: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference(Probability):
+    """How often two disagree. Every input of a rule is proved to; `regions` are estimated from samples."""
+
+    rules: tuple[Rule, ...] = ()
+    regions: tuple[Region, ...] = ()
+    witnesses: tuple[Witness, ...] = ()

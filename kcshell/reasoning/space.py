@@ -17,7 +17,7 @@ from kcshell.reasoning.formulas import Formula, Member, models_in, named_feature
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """`ignored` holds the values that only some readers know. `split` names a comparison inside a bin."""
+    """`ignored` holds the values that some reader lacks. `split` names a comparison inside a bin."""
 
     features: Mapping[str, Feature]
     ignored: Mapping[str, tuple[str, ...]]
@@ -60,7 +60,7 @@ class Space:
         for name, cut in self.split.items():
             cuts = [spell_cut(other)[0] for other in self.features[name].cuts or () if other != cut]
             raise KcshellError(
-                f'{purpose} takes whole bins, and the comparison with {spell_cut(cut)[0]} lies inside one of "{name}"'
+                f'{purpose} takes whole bins, but {spell_cut(cut)[0]} lies inside a bin of "{name}"'
                 f"; compare with <= or > at a cut ({', '.join(cuts) or 'it has none'}), or learn with --cuts"
             )
 
@@ -95,15 +95,18 @@ def build_space(
         _by_name([*named_features(*formulas), *named]),
     )
     compared: dict[str, set[float]] = {}
+    texts: dict[str, set[str]] = {}
     for part in subformulas(*formulas):
         if isinstance(part, Member):
             ends = (end for interval in part.intervals for end in interval if math.isfinite(end))
             compared.setdefault(part.feature.name, set()).update(ends)
+            texts.setdefault(part.feature.name, set()).update(part.texts)
     features, ignored, split = {}, {}, {}
     for name in {**strict, **loose}:
         feature = _intersection(strict[name]) if name in strict else _union(loose[name])
-        if len(strict.get(name, ())) > 1 and (lost := _lost(strict[name], feature)):
-            ignored[name] = lost
+        lost = _lost(strict[name], feature) if len(strict.get(name, ())) > 1 else ()
+        if unknown := (*lost, *sorted(text for text in texts.get(name, ()) if feature.find(text) is None)):
+            ignored[name] = tuple(dict.fromkeys(unknown))
         if feature.cuts is not None and (inside := compared.get(name, set()).difference(feature.cuts)):
             feature = Feature.binned(name, [*feature.cuts, *inside], missing=MISSING in feature.values)
             split[name] = min(inside)

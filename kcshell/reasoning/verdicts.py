@@ -1,7 +1,6 @@
 """`sat`, `valid`, `implies` and `equiv`: each asks whether some input exists."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import replace
 from weakref import WeakSet
 
@@ -16,7 +15,6 @@ from kcshell.models.table import Column, Table
 from kcshell.reasoning.distributions import Weighted
 from kcshell.reasoning.finding import Boxes, Finder
 from kcshell.reasoning.formulas import (
-    FALSE,
     TRUE,
     Decision,
     Exists,
@@ -98,12 +96,18 @@ def sat(formula: Formula, given: Formula, budget: Budget) -> Verdict:
     space, wanted = build_space([formula, given]), formula & given
     try:
         if (instance := find_input(wanted, space, budget)) is not None:
-            witness = checked_witness(instance, wanted, replace(budget, seconds=float("inf")))
+            witness = checked_witness(instance, wanted, budget.untimed)
             return Verdict(outcome=Outcome.HOLDS, witnesses=(witness,), ignored=space.ignored)
         if conjuncts(given) and find_input(given, space, budget) is None:
             raise KcshellError(CONTRADICTION)
     except BudgetError as error:
         return Verdict(outcome=Outcome.UNKNOWN, ignored=space.ignored, notes=(str(error),))
+    for atom in (part for part in subformulas(formula) if isinstance(part, Member)):
+        name = atom.feature.name
+        if atom.texts and atom.texts.issubset(space.ignored.get(name, ())):
+            raise KcshellError(
+                f'a model lacks the value "{min(atom.texts)}" of "{name}", so nothing is proved of it'
+            )
     return Verdict(outcome=Outcome.FAILS, ignored=space.ignored)
 
 

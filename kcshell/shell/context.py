@@ -24,7 +24,7 @@ class Context:
 
     Features are looked up in `table` first. `declared` collects the new features of threshold(...),
     which the session keeps if the statement succeeds. `arguments` are the command's, as typed, and
-    `condition` is its --given.
+    `condition` is its --given. `confidence` is an assertion's.
     """
 
     session: Session
@@ -37,6 +37,7 @@ class Context:
     declared: dict[str, Feature] = field(default_factory=dict)
     arguments: tuple[Node, ...] = ()
     condition: Assumption | None = None
+    confidence: float | None = None
 
     @property
     def restrictions(self) -> list[Assumption]:

@@ -8,9 +8,9 @@ from kcshell.errors import suggestion
 from kcshell.models.classifier import Classifier
 from kcshell.models.network import Network
 from kcshell.models.table import Table
-from kcshell.reasoning.compiled import CompiledModel
+from kcshell.reasoning.compiled import CompiledModel, Generator
 from kcshell.reasoning.formulas import Formula
-from kcshell.reasoning.precision import Precision
+from kcshell.reasoning.precision import Method, Precision
 from kcshell.shell import expressions
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Kind, Option
@@ -19,7 +19,7 @@ from kcshell.shell.session import Session
 from kcshell.shell.syntax import Node, shorten
 from kcshell.shell.tokens import quote
 
-Distribution = Classifier | Network | Table | Literal["uniform"] | None
+Distribution = Classifier | Network | Table | Generator | Literal["uniform"] | None
 
 
 def value_of(label: str, expected: str, *types: type) -> Kind:
@@ -55,9 +55,11 @@ def real(label: str) -> Kind:
     return Kind(label, lambda _, node: real_number(node))
 
 
-def precision(context: Context, eps: float | None = None, exact: bool = False) -> Precision:
-    """What --eps and --exact ask for."""
-    return Precision(context.session.eps if eps is None else eps, exact, prefer_exact=eps is None)
+def precision(
+    context: Context, eps: float | None = None, exact: bool = False, method: Method = "additive"
+) -> Precision:
+    """What --eps, --exact and --method ask for."""
+    return Precision(context.session.eps if eps is None else eps, exact, eps is None, method)
 
 
 def _feature_names(session: Session) -> list[str]:
@@ -79,12 +81,18 @@ def _path(context: Context, node: Node) -> Path:
 def _distribution(context: Context, node: Node) -> object:
     if node.text == "uniform":
         return "uniform"
-    expected = "uniform, a model, a network or a table"
-    return expressions.expect(context, node, (Classifier, Network, Table), expected)
+    expected = "uniform, a model, a network, a table or a distribution"
+    return expressions.expect(context, node, (Classifier, Network, Table, Generator), expected)
 
 
 def _eps(_: Context, node: Node) -> float:
     return Precision(real_number(node)).eps
+
+
+def _confidence(_: Context, node: Node) -> float:
+    if not 0 < (confidence := real_number(node)) < 1:
+        raise node.mismatch("a confidence between 0 and 1, such as 0.99")
+    return confidence
 
 
 FORMULA = value_of("F", "a formula", Formula)
@@ -95,7 +103,9 @@ INSTANCE = value_of("INSTANCE", "an instance such as d[0] or {age=41}", dict)
 ROWS = value_of("TABLE|INSTANCE", "a table or an instance", Table, dict)
 ANYTHING = Kind("X", expressions.evaluate, lambda session: session.bindings)
 DISTRIBUTION = Kind(
-    "DISTRIBUTION", _distribution, lambda s: ["uniform", *s.names(Classifier, CompiledModel, Network, Table)]
+    "DISTRIBUTION",
+    _distribution,
+    lambda s: ["uniform", *s.names(Classifier, CompiledModel, Network, Table, Generator)],
 )
 FEATURE_NAME = word("FEATURE", "a feature", _feature_names)
 COLUMN = Kind("COLUMN", _column, _feature_names)
@@ -109,7 +119,13 @@ GIVEN = Option("given", FORMULA, "consider only the inputs that satisfy F, besid
 UNDER = Option(
     "under",
     DISTRIBUTION,
-    "uniform, a model, a network or a table; by default the formula's first model, else uniform",
+    "uniform, a model, network, table or distribution; by default the formula's first model, else uniform",
 )
 EPS = Option("eps", TOLERANCE, "how wide the answer may be; by default exact if cheap, else 0.01")
 EXACT = Option("exact", None, "insist on an exact answer")
+METHOD = Option(
+    "method", choice("additive", "relative"), "relative: Theorem 1.2, where E bounds upper / lower - 1"
+)
+CONFIDENCE = Option(
+    "confidence", Kind("C", _confidence), "let an estimate of this confidence decide an assertion"
+)

@@ -1,6 +1,7 @@
 """What lasts from one statement to the next: bindings, assumptions and settings."""
 
 import math
+import random
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -10,7 +11,7 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
 from kcshell.models.network import Network
 from kcshell.models.table import Table
-from kcshell.reasoning.compiled import CompiledModel
+from kcshell.reasoning.compiled import CompiledModel, Generator
 from kcshell.reasoning.formulas import Formula, models_in, named_features
 
 SCRIPT_TIMEOUT = 60.0
@@ -40,6 +41,7 @@ class Assumption(NamedTuple):
 class Session:
     def __init__(self, seed: int | None = None) -> None:
         self.seed = seed
+        self._seeds = random.Random(seed)
         self.eps = 0.01
         self.timeout: float | None = None
         self.memory = DEFAULT_MEMORY
@@ -59,6 +61,10 @@ class Session:
             return self.timeout
         return math.inf if self.interactive else SCRIPT_TIMEOUT
 
+    def fresh_seed(self) -> int:
+        """Each statement that samples gets its own, so two alike are independent and a script repeats."""
+        return self._seeds.getrandbits(64)
+
     def bind(self, name: str, reply: Reply) -> None:
         self.drop(name)
         self.bindings[name] = reply
@@ -69,7 +75,7 @@ class Session:
             self._features[name] = {feature.name: feature for feature in (*value.features, value.target)}
         elif isinstance(value, Network):
             self._features[name] = {feature.name: feature for feature in value.features}
-        else:
+        elif not isinstance(value, Generator):
             return
         if not self._is_current(value):
             self._names[value] = name

@@ -1,6 +1,6 @@
 """Learning and predicting beside pyAgrum and pgmpy: ratios of time, and ten-fold accuracy on the same folds.
 
-    python scripts/benchmarks/learning.py [--all | --binning]
+    python -m scripts.benchmarks.learning [--all | --binning]
 
 Every library learns a TAN with add-one smoothing from a table already in memory. The peers get numeric
 columns in five quantile bins, pyAgrum's default, and are not charged for that binning. They predict one
@@ -9,17 +9,14 @@ includes a search for a threshold, which cannot be turned off.
 """
 
 import argparse
-import csv
 import logging
 import os
 import sys
-import time
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -27,14 +24,13 @@ import numpy as np
 
 from kcshell.arrays import Ints
 from kcshell.budget import Budget
-from kcshell.formats.files import load
 from kcshell.models import binning
 from kcshell.models.learning import Recipe, learn
 from kcshell.models.prediction import evaluate, predict, stratified_folds
 from kcshell.models.table import Table
 from kcshell.models.training import training_set
+from scripts.benchmarks.common import TABLES, index, read, timed
 
-TABLES = Path(__file__).resolve().parents[3] / "shared" / "data" / "tables"
 TIMED = ("house-votes-84", "german-credit", "kr-vs-kp", "mushroom", "adult")
 SCORED = (
     "house-votes-84",
@@ -97,11 +93,6 @@ def as_frame(table: Table, target: str) -> Frame:
             for name, column in (named | {"label": data.target}).items()
         }
     )
-
-
-def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
 
 
 def own_seconds(table: Table, target: str) -> tuple[float, float]:
@@ -174,18 +165,6 @@ def installed_peers() -> dict[str, Peer]:
         else:
             print(f"skipping {name}, which is not installed; pip install -e '.[benchmark]'")
     return peers
-
-
-def index() -> dict[str, dict[str, str]]:
-    with (TABLES / "INDEX.tsv").open(encoding="utf-8") as file:
-        return {row["file"].split(".")[0]: row for row in csv.DictReader(file, delimiter="\t")}
-
-
-def read(name: str) -> tuple[Table, str]:
-    entry = index()[name]
-    table = load(TABLES / entry["file"])
-    assert isinstance(table, Table)
-    return table, entry["class_column"]
 
 
 def report_peers(everything: bool) -> None:

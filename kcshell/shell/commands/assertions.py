@@ -1,6 +1,7 @@
 """What is assumed, and what is asserted."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from decimal import Decimal
 
 from kcshell.errors import KcshellError, suggestion
@@ -13,7 +14,7 @@ from kcshell.shell.calls import invoke, restricted
 from kcshell.shell.commands.queries import valid
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Argument, Kind, Topic
-from kcshell.shell.kinds import FORMULA, GIVEN, whole
+from kcshell.shell.kinds import CONFIDENCE, FORMULA, GIVEN, whole
 from kcshell.shell.numbers import exact_number, plural
 from kcshell.shell.session import Assumption, Reply, Session, unwrapped
 from kcshell.shell.syntax import Node, shorten
@@ -72,7 +73,7 @@ _CLAIM = Kind("CLAIM", lambda _, node: node, lambda session: [*session.bindings,
     "assert",
     "make the exit status 1 unless a claim holds: a formula, [not] QUERY, or NAME[.FIELD] <= NUMBER",
     _CLAIM,
-    options=[GIVEN],
+    options=[GIVEN, CONFIDENCE],
     examples=[
         "assert m == yes | m == no",
         "assert not equiv m == yes, sex == male",
@@ -81,7 +82,8 @@ _CLAIM = Kind("CLAIM", lambda _, node: node, lambda session: [*session.bindings,
         "assert prob m == no --given housing == own <= 0.5",
     ],
 )
-def assert_(context: Context, claim: Node) -> Reply:
+def assert_(context: Context, claim: Node, confidence: float | None = None) -> Reply:
+    context = replace(context, confidence=confidence)
     negated, core = _without_negations(claim)
     if (found := _about_result(context, core)) is None:
         evidence = restricted(context, valid(context, expressions.formula(context, claim)))
@@ -155,7 +157,9 @@ def _numeric_binding(context: Context, comparison: Node) -> tuple[Reply, list[st
 def _compare(context: Context, result: Reply, path: list[str], comparison: Node) -> tuple[Verdict, Reply]:
     relation, bound = comparison.operator, comparison.parts[-1]
     if isinstance(result.value, Quantity) and not path:
-        verdict, refined = check(result.value, relation, exact_number(bound), context.budget)
+        verdict, refined = check(
+            result.value, relation, exact_number(bound), context.budget, context.confidence
+        )
         return verdict, result._replace(value=refined)
     with comparison.blamed():
         number = _number(context.session, result, path)

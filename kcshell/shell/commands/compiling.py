@@ -1,11 +1,9 @@
 """Building diagrams."""
 
-from dataclasses import replace
-from typing import Literal
-
 from kcshell.models.classifier import Classifier
 from kcshell.reasoning.compiled import Compiled
 from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.precision import Method
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Option, Topic
 from kcshell.shell.kinds import (
@@ -13,10 +11,12 @@ from kcshell.shell.kinds import (
     EXACT,
     FEATURE_NAME,
     FORMULA,
+    METHOD,
+    MODEL,
     MODEL_OR_FORMULA,
+    TOLERANCE,
     UNDER,
     Distribution,
-    choice,
     precision,
 )
 from kcshell.shell.session import Reply
@@ -31,11 +31,9 @@ topic = Topic("Diagrams")
     options=[
         EPS,
         EXACT,
-        Option(
-            "method", choice("additive", "relative"), "whether E bounds upper - lower, or upper / lower - 1"
-        ),
+        METHOD,
         UNDER,
-        Option("order", FEATURE_NAME, "the order of the features, from the top", many=True),
+        Option("order", FEATURE_NAME, "these features first, from the top; any others follow", many=True),
     ],
     examples=["granted = compile m == yes --eps 0.05", "c = compile m --exact"],
     gives="number",
@@ -45,13 +43,13 @@ def compile_(
     subject: Classifier | Formula,
     eps: float | None = None,
     exact: bool = False,
-    method: Literal["additive", "relative"] = "additive",
+    method: Method = "additive",
     under: Distribution = None,
     order: tuple[str, ...] = (),
 ) -> Reply:
     from kcshell.reasoning.compilation import compile_formula, compile_model
 
-    wanted = replace(precision(context, eps, exact), method=method)
+    wanted = precision(context, eps, exact, method)
     if isinstance(subject, Classifier):
         return Reply(compile_model(subject, wanted, context.budget, under, order), context.typed())
     return Reply(compile_formula(subject, wanted, context.budget, under, order), context.typed())
@@ -77,6 +75,30 @@ def lower(context: Context, formula: Formula) -> Reply:
 )
 def upper(context: Context, formula: Formula) -> Reply:
     return Reply(_compiled(context, formula).upper, f"the upper diagram of {context.typed()}")
+
+
+@topic.command(
+    "distribution",
+    "a generator OBDD within 1 ± E of a model's input distribution at every input, for --under",
+    MODEL,
+    options=[Option("eps", TOLERANCE, "the largest relative error at any input; by default 0.01")],
+    examples=["g = distribution m --eps 0.1; prob m == yes --under g"],
+    gives="number",
+)
+def distribution(context: Context, model: Classifier, eps: float | None = None) -> Reply:
+    from kcshell.reasoning.distributions import input_generator
+
+    return Reply(input_generator(model, precision(context, eps).eps, context.budget), context.typed())
+
+
+@topic.command(
+    "joint",
+    "a model's network, whose distribution has the class as well as the features, for --under",
+    MODEL,
+    examples=["j = joint m; prob m == yes & repaid == no --under j"],
+)
+def joint(context: Context, model: Classifier) -> Reply:
+    return Reply(model.network, context.typed())
 
 
 def _compiled(context: Context, formula: Formula) -> Compiled:

@@ -4,16 +4,19 @@ from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature, Instance
 from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.precision import Method
 from kcshell.shell import expressions
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Kind, Option, Topic
 from kcshell.shell.kinds import (
+    CONFIDENCE,
     EPS,
     EXACT,
     FEATURE_NAME,
     FORMULA,
     GIVEN,
     INSTANCE,
+    METHOD,
     MODEL,
     MODEL_OR_FORMULA,
     UNDER,
@@ -30,7 +33,7 @@ topic = Topic("Queries")
     "prob",
     "the probability of a formula: exact, or an interval that holds it",
     FORMULA,
-    options=[GIVEN, UNDER, EPS, EXACT],
+    options=[GIVEN, UNDER, EPS, EXACT, METHOD, CONFIDENCE],
     examples=["prob m == yes --given age < 25", "prob m == yes & repaid == no --under d"],
     gives="number",
 )
@@ -40,11 +43,41 @@ def prob(
     under: Distribution = None,
     eps: float | None = None,
     exact: bool = False,
+    method: Method = "additive",
+    confidence: float | None = None,
 ) -> Reply:
     from kcshell.reasoning.quantities import probability
 
-    wanted = precision(context, eps, exact)
-    return Reply(probability(formula, context.given, wanted, context.budget, under), context.typed())
+    wanted, seed = precision(context, eps, exact, method), context.session.fresh_seed()
+    answer = probability(formula, context.given, wanted, context.budget, under, seed)
+    return Reply(answer.trusting(confidence), context.typed())
+
+
+@topic.command(
+    "diff",
+    "how often two models, or two formulas, disagree, and where",
+    MODEL_OR_FORMULA,
+    MODEL_OR_FORMULA,
+    options=[GIVEN, UNDER, EPS, EXACT, CONFIDENCE],
+    examples=["n = learn nb d --class repaid; change = diff m, n; assert change <= 0.2"],
+    gives="number",
+)
+def diff(
+    context: Context,
+    a: Classifier | Formula,
+    b: Classifier | Formula,
+    under: Distribution = None,
+    eps: float | None = None,
+    exact: bool = False,
+    confidence: float | None = None,
+) -> Reply:
+    from kcshell.reasoning import differences
+
+    wanted, seed = precision(context, eps, exact), context.session.fresh_seed()
+    answer = differences.diff(a, b, context.given, wanted, context.budget, under, seed)
+    return Reply(
+        answer.trusting(confidence), f"a disagreement between {context.typed(0)} and {context.typed(1)}"
+    )
 
 
 def _model_or_feature(context: Context, node: Node) -> Classifier | Feature:
@@ -63,7 +96,13 @@ _RANGE = Kind(
     "count",
     "how many inputs satisfy a formula: exact, or within a factor of 1 + E",
     FORMULA,
-    options=[GIVEN, Option("over", _RANGE, "range over a model's features, or these", many=True), EPS, EXACT],
+    options=[
+        GIVEN,
+        Option("over", _RANGE, "range over a model's features, or these", many=True),
+        EPS,
+        EXACT,
+        METHOD,
+    ],
     examples=["count m == yes", "count sex == male --over m", "count threshold(3*x + 2*x*y - 5*z >= 1)"],
     gives="number",
 )
@@ -73,6 +112,7 @@ def count(
     over: tuple[Classifier | Feature, ...] = (),
     eps: float | None = None,
     exact: bool = False,
+    method: Method = "additive",
 ) -> Reply:
     from kcshell.reasoning import quantities
 
@@ -80,7 +120,7 @@ def count(
     model = next((each for each in over if isinstance(each, Classifier)), None)
     if model and len(over) > 1:
         raise KcshellError("--over takes one model, or else features")
-    wanted = precision(context, eps, exact)
+    wanted = precision(context, eps, exact, method)
     answer = quantities.count(formula, context.given, wanted, context.budget, model or features or None)
     return Reply(answer, context.typed())
 
@@ -146,7 +186,9 @@ def equiv(context: Context, a: Classifier | Formula, b: Classifier | Formula) ->
 
     both = f"{context.typed(0)} and {context.typed(1)}"
     verdict = verdicts.equiv(a, b, context.given, context.budget)
-    return Reply(verdict, f"{both} agree on every input", f"{both} do not agree on every input")
+    unread = verdict.ignored and not any(witness.decisions for witness in verdict.witnesses)
+    denial = "do not know the same values" if unread else "do not agree on every input"
+    return Reply(verdict, f"{both} agree on every input", f"{both} {denial}")
 
 
 @topic.command(

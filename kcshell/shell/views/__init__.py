@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.syntax import shorten
-from kcshell.shell.views import answers, data, diagrams, messages, predictions  # noqa: F401
+from kcshell.shell.views import answers, data, diagrams, inputs, messages, predictions  # noqa: F401
 from kcshell.shell.views.base import Block, Fields, Grid, listing, view_of
 
 __all__ = ["Block", "Grid", "describe", "fields", "notes", "noun"]
@@ -19,7 +19,7 @@ def describe(reply: Reply, session: Session) -> list[Block]:
     if reply.restrictions:
         blocks.append(f"  assuming {listing([shorten(text, 200) for text in reply.restrictions], 20)}")
     for feature, values in _ignored(reply).items():
-        blocks.append(f"  ignoring values of {feature} that only some models know: {listing(values)}")
+        blocks.append(f"  leaving out the inputs whose {feature} some model does not know: {listing(values)}")
     return blocks
 
 

@@ -1,7 +1,7 @@
 """Probabilities, counts, verdicts, reasons and assertions."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from kcshell.models.table import Table
 from kcshell.reasoning.results import Count, Explanation, Outcome, Probability, Quantity, Verdict, Witness
@@ -41,11 +41,14 @@ def _caveats(quantity: Quantity) -> Iterator[Block]:
 
 
 def _quantity_fields(quantity: Quantity) -> Fields:
-    estimate = {"estimate": asdict(quantity.estimate)} if quantity.estimate else {}
+    names = ("value", "lower", "upper", "confidence", "samples")
+    estimate = (
+        {"estimate": {name: getattr(quantity.estimate, name) for name in names}} if quantity.estimate else {}
+    )
     return {"exact": bool(quantity.exact), "met": bool(quantity.met), **estimate}
 
 
-def _probability_text(probability: Probability, reply: Reply, session: Session) -> Iterator[Block]:
+def probability_text(probability: Probability, reply: Reply, session: Session) -> Iterator[Block]:
     lower, upper = probability.lower, probability.upper
     if probability.exact:
         size = f"{spell_probability(lower)} (exact)"
@@ -58,7 +61,7 @@ def _probability_text(probability: Probability, reply: Reply, session: Session) 
     yield from _caveats(probability)
 
 
-def _probability_fields(probability: Probability, reply: Reply, session: Session) -> Fields:
+def probability_fields(probability: Probability, reply: Reply, session: Session) -> Fields:
     bounds = {"lower": float(probability.lower), "upper": float(probability.upper)}
     under = distribution_name(probability.under, reply, session)
     return {**bounds, **_quantity_fields(probability), "under": under}
@@ -81,7 +84,11 @@ def _verdict_text(verdict: Verdict, reply: Reply, session: Session) -> Iterator[
     undecided = f"the budget ran out before deciding whether {reply.subject}"
     claims = {Outcome.HOLDS: reply.subject, Outcome.FAILS: reply.denial, Outcome.UNKNOWN: undecided}
     yield f"{verdict.outcome}: {claims[verdict.outcome]}"
-    for witness in verdict.witnesses:
+    yield from witness_text(verdict.witnesses, session)
+
+
+def witness_text(witnesses: Sequence[Witness], session: Session) -> Iterator[Block]:
+    for witness in witnesses:
         yield from _witness_text(witness, session)
 
 
@@ -95,10 +102,13 @@ def _witness_text(witness: Witness, session: Session) -> Iterator[Block]:
 
 
 def _verdict_fields(verdict: Verdict, *_: object) -> Fields:
+    return {"verdict": str(verdict.outcome), **witness_fields(verdict.witnesses)}
+
+
+def witness_fields(witnesses: Sequence[Witness]) -> Fields:
     return {
-        "verdict": str(verdict.outcome),
-        "witness": [dict(witness.instance) for witness in verdict.witnesses] or None,
-        "impossible": [bool(witness.impossible) for witness in verdict.witnesses],
+        "witness": [dict(witness.instance) for witness in witnesses] or None,
+        "impossible": [bool(witness.impossible) for witness in witnesses],
     }
 
 
@@ -135,7 +145,7 @@ def _explanation_fields(explanation: Explanation, *_: object) -> Fields:
     }
 
 
-register(Probability, View("a probability", _probability_text, _probability_fields))
+register(Probability, View("a probability", probability_text, probability_fields))
 register(Count, View("a count", _count_text, _count_fields))
 register(Verdict, View("a verdict", _verdict_text, _verdict_fields))
 register(Assertion, View("a verdict", _assertion_text, _verdict_fields))

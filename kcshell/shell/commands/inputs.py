@@ -1,0 +1,36 @@
+"""Listing and drawing the inputs that satisfy a formula."""
+
+from kcshell.reasoning.formulas import Formula
+from kcshell.shell.context import Context
+from kcshell.shell.declarations import Option, Topic
+from kcshell.shell.kinds import FORMULA, GIVEN, UNDER, Distribution, whole
+from kcshell.shell.session import Reply
+
+topic = Topic("Inputs")
+
+
+@topic.command(
+    "enumerate",
+    "the inputs that satisfy a formula, as a table",
+    FORMULA,
+    options=[GIVEN, Option("limit", whole(), "stop after this many; by default 100,000")],
+    examples=["enumerate m == yes & housing == rent --limit 5"],
+)
+def enumerate_(context: Context, formula: Formula, limit: int = 100_000) -> Reply:
+    from kcshell.reasoning.instances import enumerate_inputs
+
+    return Reply(enumerate_inputs(formula, context.given, limit, context.budget), context.typed())
+
+
+@topic.command(
+    "sample",
+    "independent, exact draws of inputs that satisfy a formula, as a table",
+    FORMULA,
+    options=[Option("n", whole(), "how many; by default 10"), GIVEN, UNDER],
+    examples=["refused = sample m == no --n 5"],
+)
+def sample(context: Context, formula: Formula, n: int = 10, under: Distribution = None) -> Reply:
+    from kcshell.reasoning.instances import sample_inputs
+
+    drawn = sample_inputs(formula, context.given, n, context.budget, under, context.session.fresh_seed())
+    return Reply(drawn, context.typed())

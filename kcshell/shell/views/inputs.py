@@ -1,0 +1,125 @@
+"""Answers that describe inputs: lists of them, rules, and where two models differ."""
+
+from collections.abc import Iterator, Sequence
+
+from kcshell.models.features import MISSING, interval_label, spell_cut
+from kcshell.reasoning.results import Condition, Difference, Instances, Rule
+from kcshell.shell.numbers import plural
+from kcshell.shell.session import Reply, Session
+from kcshell.shell.tokens import quote
+from kcshell.shell.views.answers import (
+    distribution_name,
+    distribution_text,
+    probability_fields,
+    probability_text,
+    witness_fields,
+    witness_text,
+)
+from kcshell.shell.views.base import Block, Fields, View, excerpt, register
+
+_INFINITY = float("inf")
+
+
+def spell_condition(condition: Condition) -> str:
+    """In the language, and as briefly as it allows: `age > 27`, `job != none`, `job in {a, b}`."""
+    feature, values = condition.feature, condition.values
+    name, others = quote(feature.name, "`"), [value for value in feature.values if value not in values]
+    spans = sorted(
+        span for span, value in zip(feature.intervals, feature.values, strict=False) if value in values
+    )
+    if (feature.cuts is not None and spans) or len(spans) > 1:
+        line = sorted(feature.intervals)
+        if line.index(spans[-1]) - line.index(spans[0]) == len(spans) - 1 and len(spans) < len(line):
+            low = spans[0][0] if spans[0] != line[0] else -_INFINITY
+            high = spans[-1][1] if spans[-1] != line[-1] else _INFINITY
+            text = _spell_range(name, low, high)
+            return f"({text} | {name} == {quote(MISSING)})" if MISSING in values else text
+    if len(values) == 1 or len(others) == 1:
+        return f"{name} == {quote(values[0])}" if len(values) == 1 else f"{name} != {quote(others[0])}"
+    negated = len(values) > 2 * len(others) > 0
+    return f"{'not ' * negated}{name} in {{{', '.join(map(quote, others if negated else values))}}}"
+
+
+def _spell_range(name: str, low: float, high: float) -> str:
+    if (label := interval_label(low, high))[0] not in "([":
+        return f"{name} == {label}"
+    ends = []
+    for cut, symbols in ((low, (">=", ">")), (high, ("<", "<="))):
+        if abs(cut) < _INFINITY:
+            number, below = spell_cut(cut)
+            ends.append(f"{name} {symbols[below]} {number}")
+    return " & ".join(ends)
+
+
+def spell_conditions(conditions: Sequence[Condition]) -> str:
+    return " & ".join(map(spell_condition, conditions)) or "true"
+
+
+def conditions_fields(conditions: Sequence[Condition]) -> Fields:
+    values = {condition.feature.name: condition.values for condition in conditions}
+    return {"values": values, "formula": spell_conditions(conditions)}
+
+
+def rules_fields(key: str, rules: Sequence[Rule]) -> Fields:
+    return {
+        key: [dict(rule.fixed) for rule in rules],
+        "widened": [conditions_fields(r.conditions) for r in rules],
+    }
+
+
+def _instances_text(found: Instances, reply: Reply, session: Session) -> Iterator[Block]:
+    if found.under is not None:
+        under = distribution_text(found.under, reply, session)
+        yield f"{plural(len(found), 'independent draw')} from {under}, given {reply.subject}"
+    else:
+        others = (
+            "there are no others"
+            if found.complete
+            else "there are more"
+            if found.met
+            else "there may be more"
+        )
+        yield f"{plural(len(found), 'input')} where {reply.subject}; {others}"
+    if len(found):
+        yield from excerpt(list(found.by_name), len(found), lambda i: list(found.row(i).values()))
+
+
+def _instances_fields(found: Instances, reply: Reply, session: Session) -> Fields:
+    under = {} if found.under is None else {"under": distribution_name(found.under, reply, session)}
+    return {
+        "instances": [found.row(i) for i in range(len(found))],
+        "complete": found.complete,
+        "met": found.met,
+        "rows": len(found),
+        "columns": list(found.by_name),
+        **under,
+    }
+
+
+def _difference_text(difference: Difference, reply: Reply, session: Session) -> Iterator[Block]:
+    yield from probability_text(difference, reply, session)
+    if difference.regions:
+        yield "  it is commonest here (estimated from samples):"
+    for region in difference.regions:
+        where = spell_conditions(region.conditions)
+        yield f"    {where}: holds {region.share:.0%} of it, and they differ on {region.rate:.0%} there"
+    if difference.rules:
+        yield "  they differ on every input of these rules:"
+    yield from (f"    {spell_conditions(rule.conditions)}" for rule in difference.rules)
+    yield from witness_text(difference.witnesses, session)
+
+
+def _difference_fields(difference: Difference, reply: Reply, session: Session) -> Fields:
+    regions = [
+        conditions_fields(r.conditions) | {"share": r.share, "rate": r.rate} for r in difference.regions
+    ]
+    return {
+        **probability_fields(difference, reply, session),
+        **rules_fields("rules", difference.rules),
+        "regions": regions,
+        **witness_fields(difference.witnesses),
+    }
+
+
+register(Instances, View("a table", _instances_text, _instances_fields))
+register(Difference, View("a probability", _difference_text, _difference_fields))
