@@ -1,9 +1,11 @@
 """Load layered diagrams into a dd manager, where each feature becomes a few bits."""
 
+import gc
 import importlib.util
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
@@ -21,7 +23,7 @@ from kcshell.errors import BudgetError, KcshellError
 EDGE_BYTES = 48
 """What an edge of a layered diagram costs, in its arrays and in CUDD together."""
 
-_NODES_PER_SECOND = {"cudd": 1_000_000, "autoref": 40_000}
+_NODES_PER_SECOND = {"cudd": 1_500_000, "autoref": 40_000}
 _CHUNK = 2**15
 
 
@@ -79,6 +81,19 @@ class Obdd:
         return below
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Python's cycle collector would walk dd's short-lived functions, which triples the time to load."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def load(diagrams: Sequence[Diagram], layout: Layout, budget: Budget) -> list[Obdd]:
     """The diagrams in one new manager, which keeps the layout's order."""
     bits = {

@@ -22,6 +22,7 @@ NO_WEIGHT = "what is assumed or given has probability 0 under this distribution"
 
 _BATCH_CELLS = 2_000_000
 _SAMPLES = 200_000
+_MOST_BATCHES = 100
 
 Source = Callable[[int], Table]
 """Draws this many inputs, with a column for each feature of a space."""
@@ -85,7 +86,7 @@ def estimate(
     try:
         source, size = plain_source(weighted, given, random, budget), batch_size(weighted.space, budget)
         drawn = batches(source, size, formula, given, budget)
-        for _, (table, truth) in zip(range(10 * _SAMPLES // size + 1), drawn, strict=False):
+        for _, (table, truth) in zip(range(_MOST_BATCHES), drawn, strict=False):
             hits, samples = hits + int(truth.sum()), samples + len(table)
             if samples >= _SAMPLES:
                 break

@@ -1,8 +1,9 @@
-"""The compiler's targets. Times include loading into dd, and the ratio is to only making that many nodes there.
+"""The compiler's targets. Times include loading into dd; the ratio is to only making as many nodes there.
 
 python -m scripts.benchmarks.compiling [SECTION...]
 """
 
+import gc
 import math
 import os
 import subprocess
@@ -59,9 +60,9 @@ def aiming(eps: float, method: Any = "additive") -> Precision:
     return Precision(eps, prefer_exact=False, method=method)
 
 
-def compiled(model: Classifier, precision: Precision, seconds: float = 120) -> Measured:
+def compiled(model: Classifier, precision: Precision, seconds: float = 120, gigabytes: int = 4) -> Measured:
     def work() -> dict[str, Any]:
-        result = compile_formula(Decision(model, 1), precision, Budget(seconds))
+        result = compile_formula(Decision(model, 1), precision, Budget(seconds, gigabytes * 2**30))
         in_dd = result.nodes[1] if result.exact else sum(result.nodes)
         return {"met": result.met, "gap": result.gap, "size": sum(result.layers), "dd": in_dd}
 
@@ -70,6 +71,7 @@ def compiled(model: Classifier, precision: Precision, seconds: float = 120) -> M
 
 def dd_seconds(nodes: int, levels: int) -> float:
     """The time to make this many nodes with `ite`, in layers whose children are near each other."""
+    gc.disable()
     manager, width = dd.BDD(), max(nodes // levels, 2)
     manager.configure(reordering=False)
     manager.declare(*(f"x{i}" for i in range(levels + 30)))
@@ -78,10 +80,10 @@ def dd_seconds(nodes: int, levels: int) -> float:
         size = min(width, len(layer) * (len(layer) - 1), nodes - made)
         low = [layer[i % len(layer)] for i in range(size)]
         high = [layer[(i + 1 + i // len(layer)) % len(layer)] for i in range(size)]
-        layer, seconds = timed(
+        nodes_made, seconds = timed(
             lambda a=high, b=low, v=name: list(map(manager.ite, repeat(manager.var(v)), a, b))
         )
-        total, made = total + seconds, made + size
+        layer, total, made = [manager.false, *nodes_made], total + seconds, made + size
         if made == nodes:
             break
     return total
@@ -94,7 +96,8 @@ def report(
     facts = run.result
     ratio = run.seconds / measure(lambda: dd_seconds(facts["dd"], len(model.features))).result
     against = f"{ratio:7.1f}x dd" + " (MISSED 2.5x)" * (facts["dd"] > 10**6 and ratio > 2.5)
-    sizes = f"{len(model.features):5} features  gap {facts['gap']:.4f} {facts['size']:>11,} nodes {facts['dd']:>11,} in dd"
+    sizes = f"{len(model.features):5} features  gap {facts['gap']:.4f} {facts['size']:>11,} nodes"
+    sizes += f" {facts['dd']:>11,} in dd"
     print(f"{name:24}{sizes} {run.verdict(seconds, gigabytes, facts['met'])}{against}", flush=True)
 
 
@@ -161,18 +164,17 @@ def labels() -> None:
     """A gap of 0.01 for the second label of several, within the default 60 s."""
     for name in ("car", "splice", "soybean"):
         run = compiled(tan(name), aiming(0.01), 60)
-        print(
-            f"{name:24}gap {run.result['gap']:.4f} {run.result['size']:>11,} nodes {run.verdict(60, 4, run.result['met'])}"
-        )
+        sizes = f"gap {run.result['gap']:.4f} {run.result['size']:>11,} nodes"
+        print(f"{name:24}{sizes} {run.verdict(60, 4, run.result['met'])}", flush=True)
 
 
 def relative() -> None:
-    """The size of Theorem 1.2's diagram over ours, both asked for an error of 0.01."""
+    """The size of Theorem 1.2's diagram over ours, asked for an error of 0.01, within 120 s and 16 GB."""
     ratios = []
     for name in narrow_tables(200):
         model = tan(name)
         paper, ours = (
-            compiled(model, aiming(0.01, method), 60).result for method in ("relative", "additive")
+            compiled(model, aiming(0.01, method), 120, 16).result for method in ("relative", "additive")
         )
         if paper["met"]:
             ratios.append((paper["size"] / ours["size"], ours["gap"] > 0))
@@ -182,7 +184,7 @@ def relative() -> None:
         )
     for name, chosen in (("all", ratios), ("not exact", [pair for pair in ratios if pair[1]])):
         mean = np.exp(np.log([ratio for ratio, _ in chosen]).mean())
-        print(f"{f'geometric mean, {name}':42}{mean:8.1f}x" + "  MISSED 50x" * (mean < 50))
+        print(f"{f'geometric mean, {name}':42}{mean:8.1f}x" + "  MISSED 50x" * bool(mean < 50))
 
 
 def knapsack(size: int, share: float) -> Formula:
