@@ -54,7 +54,7 @@ def save(value: object, path: Path) -> None:
         if (name := _extension(path)) not in writers:
             raise KcshellError(f"the extension must be {' or '.join(f'.{name}' for name in writers)}")
         data = writers[name](value)
-        _replace(path, gzip.compress(data, mtime=0) if _packed(path) else data)
+        replace_file(path, gzip.compress(data, mtime=0) if _packed(path) else data)
     except (KcshellError, OSError, ValueError) as error:
         raise KcshellError(f'cannot save "{path}": {_cause(error)}') from None
 
@@ -79,7 +79,7 @@ def _contents(path: Path) -> bytes:
     return data
 
 
-def _replace(path: Path, data: bytes) -> None:
+def replace_file(path: Path, data: bytes) -> None:
     """Write beside the file, then rename over it."""
     path = Path(os.path.realpath(path))
     draft = path.with_name(f".kcshell-{os.urandom(6).hex()}.tmp")

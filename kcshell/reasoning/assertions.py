@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from kcshell.budget import Budget
+from kcshell.reasoning.audits import Ratio
 from kcshell.reasoning.results import Outcome, Quantity, Verdict
 
 OPERATORS = {
@@ -49,6 +50,8 @@ def check(
 def _judged(
     quantity: Quantity, symbol: str, bound: Fraction, confidence: float | None
 ) -> tuple[Outcome, tuple[str, ...]]:
+    if isinstance(quantity, Ratio):
+        return Outcome.HOLDS if OPERATORS[symbol](quantity.fraction, bound) else Outcome.FAILS, ()
     outcome = outcome_between(quantity.lower, quantity.upper, symbol, bound)
     if (
         outcome is Outcome.UNKNOWN

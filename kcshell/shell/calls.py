@@ -32,8 +32,8 @@ def invoke(context: Context, call: Node) -> Reply:
         context = replace(context, condition=Assumption(options[GIVEN][0].node.text, given))
     with call.blamed():
         reply = command.handler(context, *(values[slot.node] for slot in arguments), **keywords)
-    if UNDER in options:
-        reply = reply._replace(under=options[UNDER][0].node.text)
+    for slots in (slots for option, slots in options.items() if option.name == UNDER.name):
+        reply = reply._replace(under=slots[0].node.text)
     if GIVEN in command.options and command.name != "assert":  # which passes on those of its evidence
         reply = restricted(context, reply)
     return reply

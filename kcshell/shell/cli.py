@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import cast
 
 from kcshell import budget
+from kcshell.errors import KcshellError
+from kcshell.formats.junit import Check
 from kcshell.shell.interpreter import Interpreter, Stop
 from kcshell.shell.script import read_lines, split_lines
 from kcshell.shell.session import Session
+from kcshell.shell.summary import UNFINISHED, save_report
 from kcshell.shell.terminal import Terminal
 
 FIRST_RUN = "compiling the numerical kernels for this machine; this happens once, and takes some seconds"
@@ -22,6 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = _parse_arguments(sys.argv[1:] if argv is None else argv)
     terminal = Terminal(options.json)
     interpreter = Interpreter(Session(options.seed), terminal, keep_going=options.keep_going)
+    if not _reported(interpreter, [UNFINISHED], options.junit):
+        return interpreter.status
     announce = partial(terminal.note, FIRST_RUN)
     budget.on_first_compilation.append(announce)
     try:
@@ -35,7 +40,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         with suppress(ValueError):  # the compiler may have emptied the list
             budget.on_first_compilation.remove(announce)
+    interpreter.summarise()
+    _reported(interpreter, [*interpreter.assertions, *interpreter.errors], options.junit)
     return interpreter.status
+
+
+def _reported(interpreter: Interpreter, checks: Sequence[Check], path: Path | None) -> bool:
+    """Write the JUnit report, if one is wanted, and say whether all is well."""
+    try:
+        if path is not None:
+            save_report(checks, path)
+    except (KcshellError, KeyboardInterrupt) as error:
+        with suppress(Stop):
+            interpreter.fail(error)
+        return False
+    return True
 
 
 def _at_terminal() -> bool:
@@ -54,6 +73,7 @@ def _run(interpreter: Interpreter, script: Path | str | None) -> None:
         elif _at_terminal():
             from kcshell.shell.repl import run_repl
 
+            interpreter.summarise()
             run_repl(interpreter)
         elif sys.stdin is not None:
             interpreter.run(read_lines(cast(io.BufferedReader, sys.stdin.buffer)), "<stdin>")
@@ -67,6 +87,14 @@ def _seed(text: str) -> int:
     if not (text.isascii() and text.isdigit()):
         raise argparse.ArgumentTypeError("the seed is a whole number, 0 or more")
     return int(text)
+
+
+def _report_path(text: str) -> Path:
+    if text.lower().endswith(".kc"):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is a script; name the report first, as in --junit out.xml"
+        )
+    return Path(text)
 
 
 def _parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
@@ -83,6 +111,7 @@ def _parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     add("--json", action="store_true", help="print one JSON object per statement")
     add("--seed", type=_seed, metavar="N", help="make sampling repeatable")
     add("--keep-going", action="store_true", help="go on after errors")
+    add("--junit", type=_report_path, metavar="FILE", help="write the assertions as JUnit XML")
     options = parser.parse_args(argv)
     while options.rest:  # one file at a time, so that files and -e keep their order
         file, *rest = options.rest

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
+from kcshell.formats.junit import Check
 from kcshell.reasoning.results import Outcome
 from kcshell.shell import expressions, views
 from kcshell.shell.calls import invoke
@@ -16,8 +17,9 @@ from kcshell.shell.hints import unknown_command
 from kcshell.shell.parser import mark_commands, parse
 from kcshell.shell.script import Statement, read_lines, statements
 from kcshell.shell.session import Reply, Session
+from kcshell.shell.summary import summary
 from kcshell.shell.syntax import Node, shorten
-from kcshell.shell.terminal import Terminal
+from kcshell.shell.terminal import Terminal, render
 from kcshell.shell.tokens import SourceError, Token
 from kcshell.shell.views.answers import Assertion
 
@@ -38,10 +40,14 @@ class Stop(Exception):
 
 
 class Interpreter:
+    """`assertions` lists those that ran, and `errors` what went wrong in other statements."""
+
     def __init__(self, session: Session, terminal: Terminal, *, keep_going: bool = False) -> None:
         self.session = session
         self.terminal = terminal
         self.keep_going = keep_going
+        self.assertions: list[Check] = []
+        self.errors: list[Check] = []
         self._statuses: set[Status] = set()
         self._scripts: list[Path] = []
 
@@ -49,6 +55,10 @@ class Interpreter:
     def status(self) -> int:
         statuses = self._statuses | ({Status.ERROR} if self.terminal.failed else set())
         return next((int(status) for status in Status if status in statuses), 0)
+
+    def summarise(self) -> None:
+        if self.assertions and not self.session.interactive:
+            self.terminal.aside(summary(self.assertions, self.errors))
 
     def run(self, lines: Iterable[str], origin: str = "", folder: Path = Path()) -> None:
         """Run a script. Errors name `origin`, and paths are relative to `folder`."""
@@ -78,12 +88,15 @@ class Interpreter:
         """Report an error, and raise `Stop` unless the script is to go on."""
         message, status = _diagnose(error)
         token = error.token if isinstance(error, SourceError) else statement[0] if statement else None
+        command = _command_word(statement) if statement else None
         if not self.session.interactive or status is Status.BUDGET_SPENT:
             self._statuses.add(status)
+            claim = shorten(token.source.strip() if token else message, 200)
+            check = Check(claim, "error", message, origin, token.line if token else None, seconds)
+            (self.assertions if command == "assert" else self.errors).append(check)
         self.terminal.error(message, origin, token)
         if self.terminal.as_json:
             place = {"line": token and token.line, "column": token and token.column, "file": origin or None}
-            command = _command_word(statement) if statement else None
             self.terminal.record({"command": command, "seconds": seconds, "error": message, **place})
         if status is Status.INTERRUPTED or not self.keep_going:
             raise Stop
@@ -92,7 +105,9 @@ class Interpreter:
         started = time.perf_counter()
         self.terminal.delay_progress()
         budget = Budget(self.session.seconds, self.session.memory, self.terminal.progress)
-        context = Context(self.session, COMMANDS, budget, folder, self.terminal.note, self.run_file)
+        context = Context(
+            self.session, COMMANDS, budget, folder, self.terminal.note, self.run_file, self._stream
+        )
         try:
             tree = parse(statement, COMMANDS)
             target = tree.first if tree.first.type == "TARGET" else None
@@ -101,12 +116,22 @@ class Interpreter:
             if target:
                 self.session.bind(target.text, reply)
             self._statuses.update(_statuses_of(reply.value))
-            head = {"command": _command_word(statement), "seconds": time.perf_counter() - started}
-            self._report(reply, target and target.text, head)
+            command, seconds = _command_word(statement), time.perf_counter() - started
+            self._report(reply, target and target.text, {"command": command, "seconds": seconds})
+            if command == "assert" and isinstance(reply.value, Assertion):
+                details = render([*views.describe(reply, self.session), *views.notes(reply)])
+                result = reply.value.outcome.value
+                self.assertions.append(
+                    Check(reply.subject, result, details, origin, statement[0].line, seconds)
+                )
         except Stop:
             raise
         except (Exception, KeyboardInterrupt) as error:
             self.fail(error, origin, statement, time.perf_counter() - started)
+
+    def _stream(self, line: str) -> None:
+        if not self.terminal.as_json:
+            self.terminal.answer([line])
 
     def _report(self, reply: Reply, name: str | None, head: dict[str, object]) -> None:
         for note in views.notes(reply):

@@ -25,6 +25,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def render(blocks: Iterable[Block]) -> str:
+    return "".join(_draw(block) if isinstance(block, Grid) else printable(block) + "\n" for block in blocks)
+
+
 class Terminal:
     """`failed` says that output was lost for another reason than that its reader had left."""
 
@@ -35,8 +39,11 @@ class Terminal:
         self._progress_due = 0.0
 
     def answer(self, blocks: Iterable[Block]) -> None:
-        lines = (_draw(block) if isinstance(block, Grid) else printable(block) + "\n" for block in blocks)
-        self._write(sys.stdout, "".join(lines))
+        self._write(sys.stdout, render(blocks))
+
+    def aside(self, blocks: Iterable[Block]) -> None:
+        """Lines for the reader that are no statement's answer."""
+        self._write(sys.stderr, render(blocks))
 
     def record(self, fields: Mapping[str, object]) -> None:
         self._write(sys.stdout, json.dumps(fields, allow_nan=False) + "\n")

@@ -1,6 +1,17 @@
 """Every command, by name. A new topic's module joins `TOPICS`."""
 
-from kcshell.shell.commands import assertions, compiling, data, inputs, models, queries, workspace
+from kcshell.shell.commands import (
+    assertions,
+    audits,
+    compiling,
+    data,
+    explaining,
+    inputs,
+    models,
+    properties,
+    queries,
+    workspace,
+)
 
 TOPICS = [
     data.topic,
@@ -8,6 +19,9 @@ TOPICS = [
     compiling.topic,
     queries.topic,
     inputs.topic,
+    explaining.topic,
+    properties.topic,
+    audits.topic,
     assertions.topic,
     workspace.topic,
 ]

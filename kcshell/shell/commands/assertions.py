@@ -7,6 +7,7 @@ from decimal import Decimal
 from kcshell.errors import KcshellError, suggestion
 from kcshell.models.classifier import Classifier
 from kcshell.reasoning.assertions import check, outcome_between
+from kcshell.reasoning.audits import Fairness
 from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.results import Count, Quantity, Verdict
 from kcshell.shell import expressions, views
@@ -156,6 +157,8 @@ def _numeric_binding(context: Context, comparison: Node) -> tuple[Reply, list[st
 
 def _compare(context: Context, result: Reply, path: list[str], comparison: Node) -> tuple[Verdict, Reply]:
     relation, bound = comparison.operator, comparison.parts[-1]
+    if isinstance(result.value, Fairness):
+        result, path = _part(result, result.value, path)
     if isinstance(result.value, Quantity) and not path:
         verdict, refined = check(
             result.value, relation, exact_number(bound), context.budget, context.confidence
@@ -164,6 +167,14 @@ def _compare(context: Context, result: Reply, path: list[str], comparison: Node)
     with comparison.blamed():
         number = _number(context.session, result, path)
     return Verdict(outcome=outcome_between(number, number, relation, exact_number(bound))), result
+
+
+def _part(result: Reply, report: Fairness, path: list[str]) -> tuple[Reply, list[str]]:
+    """The quantity at `path` as a result of its own, so that it is judged as an interval and refined."""
+    fields = tuple(path or filter(None, [view_of(report).measure]))
+    if (quantity := report.quantities.get(fields)) is None:
+        return result, path
+    return result._replace(value=quantity, subject=f"{'.'.join(fields)} by {result.subject}"), []
 
 
 def _number(session: Session, result: Reply, path: list[str]) -> float:
@@ -176,6 +187,8 @@ def _number(session: Session, result: Reply, path: list[str]) -> float:
         value = known[field]
     if isinstance(result.value, Count) and isinstance(value, str):
         value = int(Decimal(value))
+    if value is None:
+        raise KcshellError("; ".join(["this has no value to compare", *views.notes(result)]))
     if isinstance(value, bool) or not isinstance(value, int | float):
         fields = f"; its fields are {', '.join(value)}" if isinstance(value, Mapping) else ""
         raise KcshellError(f"this is not a number, so it cannot be compared with one{fields}")

@@ -4,7 +4,17 @@ from collections.abc import Mapping, Sequence
 
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.syntax import shorten
-from kcshell.shell.views import answers, data, diagrams, inputs, messages, predictions  # noqa: F401
+from kcshell.shell.views import (  # noqa: F401
+    answers,
+    audits,
+    data,
+    diagrams,
+    explanations,
+    inputs,
+    messages,
+    predictions,
+    properties,
+)
 from kcshell.shell.views.base import Block, Fields, Grid, listing, view_of
 
 __all__ = ["Block", "Grid", "describe", "fields", "notes", "noun"]
