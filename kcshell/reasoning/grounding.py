@@ -1,7 +1,7 @@
 """Rewrite formulas over one space, down to two kinds of atom: comparisons and exact diagrams."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,7 @@ from kcshell.reasoning.formulas import (
     Member,
     Not,
     Threshold,
+    Wrapper,
     Xor,
     all_of,
     any_of,
@@ -45,6 +46,13 @@ class Chart(Formula):
 
     names: tuple[str, ...]
     diagram: Diagram
+
+
+@dataclass(frozen=True, eq=False)
+class Renamed(Wrapper):
+    """The body, reading `copies[name]` in place of each feature listed. The space holds both."""
+
+    copies: Mapping[str, str]
 
 
 def comparisons_in(*formulas: Formula) -> list[Comparison]:
@@ -120,7 +128,27 @@ class Grounder:
                 )
             case Exists():
                 return self._exists([feature.name for feature in formula.features], self.ground(formula.body))
+            case Renamed():
+                return self._renamed(self.ground(formula.body), formula.copies)
         return None
+
+    def _renamed(self, formula: Formula, copies: Mapping[str, str]) -> Formula:
+        def renamed(names: Sequence[str]) -> tuple[str, ...]:
+            return tuple(copies.get(name, name) for name in names)
+
+        def rewrite(part: Formula) -> Formula | None:
+            match part:
+                case Exists(features=features):
+                    bound = (self.space.features[name] for name in renamed([f.name for f in features]))
+                    return Exists(self._renamed(part.body, copies), tuple(bound))
+                case Chart(names=names) if renamed(names) != names:
+                    return Chart(renamed(names), part.diagram)
+                case Literal(comparison=comparison):
+                    terms = tuple(Term(renamed(term.scope), term.values) for term in comparison.terms)
+                    return self._literal(Comparison(comparison.constant, terms))
+            return None
+
+        return _rewritten(formula, rewrite, {})
 
     def _regridded(self, comparison: Comparison, features: Sequence[Feature]) -> Formula:
         if any(self.space.positions(feature) is not None for feature in features):

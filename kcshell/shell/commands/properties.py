@@ -1,0 +1,81 @@
+"""What a change of features can do to any decision."""
+
+from kcshell.models.classifier import Classifier
+from kcshell.models.features import Feature
+from kcshell.reasoning.formulas import Formula
+from kcshell.shell import expressions
+from kcshell.shell.context import Context
+from kcshell.shell.declarations import Argument, Kind, Option, Topic
+from kcshell.shell.kinds import FEATURE_NAME, FORMULA, GIVEN, LABEL, MODEL, word
+from kcshell.shell.session import Reply
+from kcshell.shell.syntax import Node
+
+topic = Topic("Properties")
+
+
+def _feature_or_group(context: Context, node: Node) -> Feature | Formula:
+    node = node.ungrouped
+    if node.rule in ("name", "text") and not expressions.is_binding(context, node):
+        return context.feature(node)
+    return expressions.expect(context, node, (Formula,), "a feature, or a formula that groups its values")
+
+
+def _own(model: Classifier, feature: Feature) -> Feature:
+    """The model's feature of this name, if it has one."""
+    return next((own for own in model.features if own.name == feature.name), feature)
+
+
+@topic.command(
+    "independent",
+    "whether no change to these features alone, or into or out of the group F, alters a decision",
+    MODEL,
+    Argument(Kind("FEATURE|F", _feature_or_group, FORMULA.offers, formula=True), many=True),
+    options=[GIVEN],
+    examples=["independent m, sex", "independent m, sex, children", "independent m, children in {1, 2}"],
+    gives="verdict",
+)
+def independent(context: Context, model: Classifier, *subjects: Feature | Formula) -> Reply:
+    from kcshell.reasoning import properties
+
+    own = [_own(model, each) if isinstance(each, Feature) else each for each in subjects]
+    verdict = properties.independent(model, own, context.given, context.budget)
+    words = ("whether " * isinstance(each, Formula) + context.typed(i) for i, each in enumerate(own, 1))
+    name, what = context.typed(0), ", ".join(words)
+    return Reply(verdict, f"{name} is independent of {what}", f"{name} depends on {what}")
+
+
+@topic.command(
+    "monotone",
+    "whether raising a feature alone never loses a label",
+    MODEL,
+    FEATURE_NAME._replace(convert=Context.feature),
+    options=[
+        Option("label", LABEL, "the label that must not be lost", required=True),
+        Option(
+            "order", word("VALUE", "a value"), "the values from low to high; others are left out", many=True
+        ),
+        Option("decreasing", None, "lowering the feature never loses the label"),
+        GIVEN,
+    ],
+    examples=[
+        "monotone m, age --label yes",
+        "monotone m, children --label yes --decreasing",
+        "monotone m, housing --label yes --order rent, own",
+    ],
+    gives="verdict",
+)
+def monotone(
+    context: Context,
+    model: Classifier,
+    feature: Feature,
+    label: str,
+    order: tuple[str, ...] = (),
+    decreasing: bool = False,
+) -> Reply:
+    from kcshell.reasoning import properties
+
+    own = _own(model, feature)
+    verdict = properties.monotone(model, own, label, context.given, context.budget, order, decreasing)
+    change = f"{'lowering' if decreasing else 'raising'} {context.typed(1)}"
+    decision = f"{context.typed(0)} == {label}"
+    return Reply(verdict, f"{change} never loses {decision}", f"{change} can lose {decision}")
