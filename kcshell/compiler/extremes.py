@@ -72,6 +72,26 @@ class Paths:
         return np.concatenate([np.empty((0, count), np.int64), *layers]).T.copy()
 
     @cached_property
+    def weights_by_edge(self) -> Ints:
+        return self.weights.T.copy()
+
+    @property
+    def targets(self) -> Indices:
+        return self._shape[2]
+
+    @cached_property
+    def places(self) -> Ints:
+        """Per level, the bottom and the end: the first block, the first edge, and the arity."""
+        arities, widths = np.append(self._shape[0], [0, 0]), np.append(self._shape[1], 0)
+        return np.column_stack(
+            [widths.cumsum() - widths, (widths * arities).cumsum() - widths * arities, arities]
+        )
+
+    @cached_property
+    def most_by_block(self) -> Ints:
+        return np.concatenate(self.most)
+
+    @cached_property
     def block_slices(self) -> list[slice]:
         return slices(self.skeleton.widths)
 

@@ -1,6 +1,6 @@
 """`why`: sufficient reasons. A reason fixes some features, and every completion is decided alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import compress
 
@@ -8,8 +8,9 @@ from kcshell.arrays import Bools
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
 from kcshell.models.features import Instance
-from kcshell.reasoning.decisions import Case, Decider, Subject
+from kcshell.reasoning.decisions import Case, Decider, Subject, decider_for
 from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.neighbourhood import around, idle_features
 from kcshell.reasoning.results import Condition, Explanation, Rule
 
 
@@ -31,17 +32,52 @@ def minimal_reason(
     return list(kept), True
 
 
-def why(subject: Subject, instance: Instance, given: Formula, budget: Budget) -> Explanation:
-    """One subset-minimal reason, among the inputs that satisfy `given`."""
-    decider = Decider(subject, given, budget)
+def why(
+    subject: Subject,
+    instance: Instance,
+    given: Formula,
+    budget: Budget,
+    smallest: bool = False,
+    limit: int | None = 1,
+    hear: Callable[[Rule], None] = lambda _: None,
+) -> Explanation:
+    """Up to `limit` subset-minimal reasons, among the inputs that satisfy `given`; `hear` gets each at once.
+
+    With `smallest`, only those of the fewest features. If none is found in time, a quick one stands in.
+    """
+    decider = decider_for(subject, given, budget)
     case = decider.case(instance, budget)
-    names, met = minimal_reason(decider, case, decider.names, budget)
+    rules: list[Rule] = []
+    quick, met, complete, notes = decider.names, False, False, []
+    try:
+        nearby = around(decider, case, budget)
+        quick, met = minimal_reason(decider, case, nearby.weakest_first(), budget)
+        if quick and (smallest or limit != 1):
+            met = False
+            nearby = nearby if limit == 1 else around(decider, case, budget, idle_features(decider, case))
+            for names in nearby.minimal_sets(True, smallest):
+                if len(rules) == limit or (smallest and rules and len(names) > len(rules[0].fixed)):
+                    break
+                budget.reserve(400 * len(names) * len(rules), "the reasons")
+                rules.append(widened(decider, case, sorted(names), budget))
+                hear(rules[-1])
+                if limit == 1:
+                    break
+            else:
+                complete = True
+            met = True
+    except BudgetError as error:
+        notes.append(str(error))
+    if not rules:
+        rules.append(widened(decider, case, quick, budget))
+        hear(rules[0])
     return Explanation(
         decision=decider.outcomes[case.outcome],
-        reasons=({name: instance[name] for name in decider.names if name in names},),
-        complete=not names,
+        rules=tuple(rules),
+        complete=complete or not quick,
         met=met,
         ignored=decider.space.ignored,
+        notes=tuple(notes),
     )
 
 
@@ -72,7 +108,8 @@ def widened(decider: Decider, case: Case, names: Sequence[str], budget: Budget) 
             runs = [line, line[::-1]] if at is None else [line[at + 1 :], line[:at][::-1]]
             for run in (*runs, *([value] for value in range(len(line), feature.arity) if value != own)):
                 all(admits(marks, value) for value in run)
-    features = [decider.space.features[name] for name in decider.names if name in set(names)]
+    kept = set(names)
+    features = [decider.space.features[name] for name in decider.names if name in kept]
     conditions = (
         Condition(f, tuple(compress(f.values, box[decider.boxes.slices[f.name]]))) for f in features
     )

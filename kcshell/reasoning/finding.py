@@ -78,6 +78,13 @@ class Finder:
             self._paths[comparisons, guard] = paths
         return paths
 
+    def only_paths(self, budget: Budget) -> Paths | None:
+        """One skeleton, if the formula is just that some comparison of it holds."""
+        if self._cells or len(self._singles) != 1:
+            return None
+        guard, comparisons = next(iter(self._singles.items()))
+        return self._paths_of(comparisons, guard, budget)
+
     def find(self, box: Bools, budget: Budget) -> Ints | None:
         """The value at each level of a satisfying input in the box, if there is one."""
         budget.check()

@@ -125,20 +125,6 @@ class Count(Quantity):
     total_exact: bool = True
 
 
-@dataclass(frozen=True, kw_only=True)
-class Explanation(Answer):
-    """Each reason fixes some features to the instance's values, and that forces `decision`.
-
-    `complete` says that no other reason exists. Without `met`, a reason suffices but the budget
-    ran out before it was proved minimal.
-    """
-
-    decision: str | bool
-    reasons: tuple[Instance, ...]
-    complete: bool
-    met: bool
-
-
 @dataclass(frozen=True, eq=False)
 class Instances(Table):
     """Inputs that satisfy a formula. If `complete`, there are no others. Draws say `under` what."""
@@ -181,3 +167,67 @@ class Difference(Probability):
     rules: tuple[Rule, ...] = ()
     regions: tuple[Region, ...] = ()
     witnesses: tuple[Witness, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation(Answer):
+    """Each rule fixes some features to the instance's values, and that forces `decision`.
+
+    `complete` says that no other reason exists. Without `met`, the budget ran out before a reason was
+    proved minimal or smallest, or before all were found. A `probability` says how likely, not forced.
+    """
+
+    decision: str | bool
+    rules: tuple[Rule, ...]
+    complete: bool
+    met: bool
+    probability: Probability | None = None
+
+    @property
+    def reasons(self) -> tuple[Instance, ...]:
+        return tuple(rule.fixed for rule in self.rules)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flip(Answer):
+    """Each change to `instance` gives its one of `decisions`. The first is the shortest, at `distance`."""
+
+    instance: Instance
+    decision: str | bool
+    distance: int | None
+    changes: tuple[Instance, ...]
+    decisions: tuple[str | bool, ...]
+    complete: bool
+    met: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureSet(Answer):
+    """The features in every reason if `necessary`, or else in some. Unless `complete`, there may be more."""
+
+    decision: str | bool
+    features: tuple[str, ...]
+    necessary: bool
+    complete: bool
+    met: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cover(Answer):
+    """Probabilities: `lower` of the fixed values, `covered` of the conditions, `upper` of the formula."""
+
+    rules: tuple[Rule, ...]
+    lower: float
+    covered: float
+    upper: float
+    under: object
+    complete: bool
+    met: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Robustness(Verdict):
+    """`distances` has the fewest changes that alter each row's decision, or None where none do."""
+
+    radius: int
+    distances: tuple[int | None, ...]

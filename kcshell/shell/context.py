@@ -21,6 +21,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Context:
     """Paths are relative to `folder`, `note` writes to standard error, and `source` runs a script.
+    `stream` shows a line of an answer that is still being found.
 
     Features are looked up in `table` first. `declared` collects the new features of threshold(...),
     which the session keeps if the statement succeeds. `arguments` are the command's, as typed, and
@@ -33,6 +34,7 @@ class Context:
     folder: Path
     note: Callable[[str], None]
     source: Callable[[Path], None]
+    stream: Callable[[str], None]
     table: Table | None = None
     declared: dict[str, Feature] = field(default_factory=dict)
     arguments: tuple[Node, ...] = ()

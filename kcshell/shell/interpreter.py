@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
-from kcshell.formats.junit import Check
+from kcshell.formats.junit import Check, Result
 from kcshell.reasoning.results import Outcome
 from kcshell.shell import expressions, views
 from kcshell.shell.calls import invoke
@@ -24,6 +24,8 @@ from kcshell.shell.tokens import SourceError, Token
 from kcshell.shell.views.answers import Assertion
 
 MAX_SOURCE_DEPTH = 32
+
+_RESULTS: dict[Outcome, Result] = {Outcome.HOLDS: "holds", Outcome.FAILS: "fails", Outcome.UNKNOWN: "unknown"}
 
 
 class Status(IntEnum):
@@ -120,7 +122,7 @@ class Interpreter:
             self._report(reply, target and target.text, {"command": command, "seconds": seconds})
             if command == "assert" and isinstance(reply.value, Assertion):
                 details = render([*views.describe(reply, self.session), *views.notes(reply)])
-                result = reply.value.outcome.value
+                result = _RESULTS[reply.value.outcome]
                 self.assertions.append(
                     Check(reply.subject, result, details, origin, statement[0].line, seconds)
                 )

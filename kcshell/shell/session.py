@@ -23,6 +23,7 @@ class Reply(NamedTuple):
     `subject` is what was asked about, or what a verdict says when it holds; `denial` is what it says
     when it fails. `restrictions` spell the assumptions and `--given` that restricted the answer.
     `under` spells the distribution, where the statement named one. `detailed` asks for all there is.
+    If `streamed`, the parts of the answer were shown as they were found.
     """
 
     value: object
@@ -31,6 +32,7 @@ class Reply(NamedTuple):
     restrictions: tuple[str, ...] = ()
     under: str = ""
     detailed: bool = False
+    streamed: bool = False
 
 
 class Assumption(NamedTuple):

@@ -2,7 +2,7 @@
 
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
-from kcshell.models.features import Feature, Instance
+from kcshell.models.features import Feature
 from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.precision import Method
 from kcshell.shell import expressions
@@ -15,7 +15,6 @@ from kcshell.shell.kinds import (
     FEATURE_NAME,
     FORMULA,
     GIVEN,
-    INSTANCE,
     METHOD,
     MODEL,
     MODEL_OR_FORMULA,
@@ -189,17 +188,3 @@ def equiv(context: Context, a: Classifier | Formula, b: Classifier | Formula) ->
     unread = verdict.ignored and not any(witness.decisions for witness in verdict.witnesses)
     denial = "do not know the same values" if unread else "do not agree on every input"
     return Reply(verdict, f"{both} agree on every input", f"{both} {denial}")
-
-
-@topic.command(
-    "why",
-    "a sufficient reason for a decision: values that force it, none of which can be spared",
-    MODEL_OR_FORMULA,
-    INSTANCE,
-    options=[GIVEN],
-    examples=["why m, d[7]", "why m == yes, {age=41, sex=male, housing=own, children=2}"],
-)
-def why(context: Context, subject: Classifier | Formula, instance: Instance) -> Reply:
-    from kcshell.reasoning import explanations
-
-    return Reply(explanations.why(subject, instance, context.given, context.budget), context.typed())

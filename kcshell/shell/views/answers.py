@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kcshell.models.table import Table
-from kcshell.reasoning.results import Count, Explanation, Outcome, Probability, Quantity, Verdict, Witness
+from kcshell.reasoning.results import Count, Outcome, Probability, Quantity, Verdict, Witness
 from kcshell.shell.numbers import digits, plural, round_down, round_up, spell_count, spell_probability
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.base import Block, Fields, View, register, view_of
+from kcshell.shell.views.base import MAX_ROWS, Block, Fields, Grid, View, register, view_of
 from kcshell.shell.views.data import spell_instance
 
 NOT_MET = "  the budget ran out first, so this is wider than was asked; see `set timeout` and `set memory`"
@@ -80,7 +80,7 @@ def _count_fields(count: Count, *_: object) -> Fields:
     return {**counts, **_quantity_fields(count), "total_exact": bool(count.total_exact)}
 
 
-def _verdict_text(verdict: Verdict, reply: Reply, session: Session) -> Iterator[Block]:
+def verdict_text(verdict: Verdict, reply: Reply, session: Session) -> Iterator[Block]:
     undecided = f"the budget ran out before deciding whether {reply.subject}"
     claims = {Outcome.HOLDS: reply.subject, Outcome.FAILS: reply.denial, Outcome.UNKNOWN: undecided}
     yield f"{verdict.outcome}: {claims[verdict.outcome]}"
@@ -88,8 +88,28 @@ def _verdict_text(verdict: Verdict, reply: Reply, session: Session) -> Iterator[
 
 
 def witness_text(witnesses: Sequence[Witness], session: Session) -> Iterator[Block]:
+    if len(witnesses) == 2:
+        yield from _pair_text(witnesses[0], witnesses[1], session)
+        return
     for witness in witnesses:
         yield from _witness_text(witness, session)
+
+
+def _pair_text(first: Witness, second: Witness, session: Session) -> Iterator[Block]:
+    """What differs side by side, then what the two share."""
+    shared = {name: value for name, value in first.instance.items() if second.instance[name] == value}
+    rows = [
+        [name, value, second.instance[name]] for name, value in first.instance.items() if name not in shared
+    ]
+    for (model, label), (_, other) in zip(first.decisions, second.decisions, strict=True):
+        rows.append([f"{session.title_of(model)} decides", label, other])
+    yield Grid(["witness", "first", "second"], rows)
+    if shared:
+        more = f" and {len(shared) - MAX_ROWS:,} more, which --json lists" * (len(shared) > MAX_ROWS)
+        yield f"  both have {spell_instance(dict(list(shared.items())[:MAX_ROWS]))}{more}"
+    for position, witness in (("first", first), ("second", second)):
+        if witness.impossible:
+            yield f"  the {position} input is impossible: a model gives it probability 0"
 
 
 def _witness_text(witness: Witness, session: Session) -> Iterator[Block]:
@@ -101,7 +121,7 @@ def _witness_text(witness: Witness, session: Session) -> Iterator[Block]:
         yield "  this input is impossible: a model gives it probability 0"
 
 
-def _verdict_fields(verdict: Verdict, *_: object) -> Fields:
+def verdict_fields(verdict: Verdict, *_: object) -> Fields:
     return {"verdict": str(verdict.outcome), **witness_fields(verdict.witnesses)}
 
 
@@ -121,32 +141,7 @@ def _assertion_text(assertion: Assertion, reply: Reply, session: Session) -> Ite
     yield from rest
 
 
-def _explanation_text(explanation: Explanation, reply: Reply, _: Session) -> Iterator[Block]:
-    decision = explanation.decision
-    outcome = f"decides {decision}" if isinstance(decision, str) else f"is {str(decision).lower()}"
-    for reason in explanation.reasons:
-        if not reason:
-            yield f"{reply.subject} {outcome} whatever the features are"
-            continue
-        suffice = "this value suffices" if len(reason) == 1 else f"these {len(reason):,} values suffice"
-        yield f"{reply.subject} {outcome}, and {suffice}, whatever the others are:"
-        yield f"  {spell_instance(reason)}"
-    if not explanation.met:
-        yield "  the budget ran out before this reason was proved minimal"
-
-
-def _explanation_fields(explanation: Explanation, *_: object) -> Fields:
-    decision = explanation.decision
-    return {
-        "decision": decision if isinstance(decision, str) else bool(decision),
-        "reasons": [dict(reason) for reason in explanation.reasons],
-        "complete": bool(explanation.complete),
-        "met": bool(explanation.met),
-    }
-
-
 register(Probability, View("a probability", probability_text, probability_fields))
 register(Count, View("a count", _count_text, _count_fields))
-register(Verdict, View("a verdict", _verdict_text, _verdict_fields))
-register(Assertion, View("a verdict", _assertion_text, _verdict_fields))
-register(Explanation, View("an explanation", _explanation_text, _explanation_fields))
+register(Verdict, View("a verdict", verdict_text, verdict_fields))
+register(Assertion, View("a verdict", _assertion_text, verdict_fields))

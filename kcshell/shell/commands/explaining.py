@@ -1,0 +1,206 @@
+"""Explanations of single decisions, and of whole tables of them."""
+
+from collections.abc import Callable
+from fractions import Fraction
+
+from kcshell.errors import BudgetError, KcshellError
+from kcshell.models.classifier import Classifier
+from kcshell.models.features import Feature, Instance
+from kcshell.models.table import Table
+from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.results import Explanation, FeatureSet, Flip, Rule
+from kcshell.shell.context import Context
+from kcshell.shell.declarations import Kind, Option, Topic
+from kcshell.shell.kinds import (
+    FEATURE_NAME,
+    FORMULA,
+    GIVEN,
+    LABEL,
+    MODEL,
+    MODEL_OR_FORMULA,
+    ROWS,
+    UNDER,
+    Distribution,
+    whole,
+)
+from kcshell.shell.numbers import exact_number, plural
+from kcshell.shell.session import Reply
+from kcshell.shell.views.explanations import tabulated
+from kcshell.shell.views.inputs import spell_conditions
+
+topic = Topic("Explanations")
+
+Subject = Classifier | Formula
+Rows = Table | Instance
+
+_LIMIT = Option("limit", whole(least=1), "stop after this many")
+_FEATURE = FEATURE_NAME._replace(convert=lambda context, node: context.feature(node))
+
+
+def _for_rows(
+    context: Context, rows: Rows, explain: Callable[[Instance], Explanation | Flip | FeatureSet]
+) -> Reply:
+    """One answer for an instance, and a table of them for a table."""
+    from kcshell.reasoning.decisions import each_row
+
+    if not isinstance(rows, Table):
+        return Reply(explain(rows), context.typed())
+    answers, notes = [], []
+    try:
+        for answer in each_row(rows, explain, context.budget):
+            answers.append(answer)
+    except BudgetError as error:
+        notes.append(f"stopped after {len(answers):,} rows: {error}")
+    return Reply(tabulated(answers, tuple(notes)), context.typed())
+
+
+@topic.command(
+    "why",
+    "a sufficient reason for a decision: values that force it, none of which can be spared",
+    MODEL_OR_FORMULA,
+    ROWS,
+    options=[
+        Option("smallest", None, "a reason with the fewest features"),
+        Option("all", None, "every reason, shortest first while that is affordable"),
+        _LIMIT,
+        Option("at-least", Kind("P", lambda _, node: exact_number(node)), "values that make it this likely"),
+        UNDER,
+        GIVEN,
+    ],
+    examples=[
+        "why m, d[7]",
+        "why m == yes, {age=41, sex=male, housing=own, children=2} --all",
+        "why m, d[7] --at-least 0.9",
+        "reasons = why m, d[0:20] --smallest",
+    ],
+)
+def why(
+    context: Context,
+    subject: Subject,
+    rows: Rows,
+    smallest: bool = False,
+    all: bool = False,
+    limit: int | None = None,
+    at_least: Fraction | None = None,
+    under: Distribution = None,
+) -> Reply:
+    from kcshell.reasoning import explanations, likely
+
+    given, budget, many = context.given, context.budget, all or limit is not None
+    if at_least is not None:
+        if smallest or many:
+            raise KcshellError("--at-least gives one reason; leave out --smallest, --all and --limit")
+        return _for_rows(
+            context, rows, lambda x: likely.likely_reason(subject, x, at_least, given, budget, under)
+        )
+    if under is not None:
+        raise KcshellError("--under matters only with --at-least")
+
+    def announce(rule: Rule) -> None:
+        context.stream(f"  {spell_conditions(rule.conditions)}")
+
+    streamed = many and not isinstance(rows, Table)
+    hear = announce if streamed else lambda _: None
+    reply = _for_rows(
+        context,
+        rows,
+        lambda x: explanations.why(subject, x, given, budget, smallest, limit if many else 1, hear),
+    )
+    return reply._replace(streamed=streamed)
+
+
+@topic.command(
+    "flip",
+    "the fewest changes that alter a decision",
+    MODEL_OR_FORMULA,
+    ROWS,
+    options=[
+        Option("to", LABEL, "the decision to reach; by default any other"),
+        Option("keep", _FEATURE, "features that may not change", many=True),
+        Option("all", None, "one change for every minimal set of features"),
+        _LIMIT,
+        GIVEN,
+    ],
+    examples=["flip m, d[7] --keep age, sex", "flip m, d[7] --all", "ways = flip m, d[0:20]"],
+)
+def flip(
+    context: Context,
+    subject: Subject,
+    rows: Rows,
+    to: str | None = None,
+    keep: tuple[Feature, ...] = (),
+    all: bool = False,
+    limit: int | None = None,
+) -> Reply:
+    from kcshell.reasoning import flips
+
+    options = (
+        context.given,
+        context.budget,
+        to,
+        [feature.name for feature in keep],
+        all or limit is not None,
+        limit,
+    )
+    return _for_rows(context, rows, lambda x: flips.flip(subject, x, *options))
+
+
+@topic.command(
+    "necessary",
+    "the features in every reason for a decision",
+    MODEL_OR_FORMULA,
+    ROWS,
+    options=[GIVEN],
+    examples=["necessary m, d[7]"],
+)
+def necessary(context: Context, subject: Subject, rows: Rows) -> Reply:
+    from kcshell.reasoning import relevance
+
+    return _for_rows(context, rows, lambda x: relevance.necessary(subject, x, context.given, context.budget))
+
+
+@topic.command(
+    "relevant",
+    "the features in some reason for a decision",
+    MODEL_OR_FORMULA,
+    ROWS,
+    options=[GIVEN],
+    examples=["relevant m, d[7]"],
+)
+def relevant(context: Context, subject: Subject, rows: Rows) -> Reply:
+    from kcshell.reasoning import relevance
+
+    return _for_rows(context, rows, lambda x: relevance.relevant(subject, x, context.given, context.budget))
+
+
+@topic.command(
+    "rules",
+    "prime implicants of a formula that cover much of its probability",
+    FORMULA,
+    options=[Option("limit", whole(least=1), "at most this many; by default 10"), UNDER, GIVEN],
+    examples=["rules m == no --limit 3", "rules m == yes --under d"],
+)
+def rules(context: Context, formula: Formula, limit: int = 10, under: Distribution = None) -> Reply:
+    from kcshell.reasoning.covers import cover_rules
+
+    return Reply(cover_rules(formula, limit, context.given, context.budget, under), context.typed())
+
+
+@topic.command(
+    "robust",
+    "whether these decisions survive every change of a few features",
+    MODEL,
+    ROWS,
+    options=[Option("radius", whole("R", least=1), "how many features may change", required=True), GIVEN],
+    examples=["robust m, d[0:20] --radius 1"],
+    gives="verdict",
+)
+def robust(context: Context, model: Classifier, rows: Rows, radius: int) -> Reply:
+    from kcshell.reasoning import flips
+
+    table = rows if isinstance(rows, Table) else Table.of([{"": "", **rows}], ["", *rows])
+    claim = f"change of up to {plural(radius, 'feature')} alters what {context.typed(0)} decides"
+    claim += f" on {context.typed(1)}"
+    return Reply(
+        flips.robust(model, table, radius, context.given, context.budget), f"no {claim}", f"some {claim}"
+    )
