@@ -4,6 +4,7 @@ import json
 import runpy
 import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -53,6 +54,37 @@ def test_the_audit_finds_what_it_says(capsys):
     assert (found["reason"]["decision"], found["reason"]["reasons"][0]["career_break"]) == ("refuse", "yes")
     assert found["otherwise"]["decisions"] == ["approve"]
     assert [round(100 * found[name]["accuracy"]) for name in ("nb_score", "tan_score")] == [76, 77]
+
+
+def test_the_gate_stops_a_biased_model(examples):
+    gate, report = examples / "release_gate.kc", examples / "gate.xml"
+    script = gate.read_text(encoding="utf-8").replace("--drop sex, career_break", "--drop sex")
+    gate.write_text(script.replace("--under last", "--under new"), encoding="utf-8")
+    assert main(["--junit", str(report), str(gate)]) == 1
+    failed = {case.get("name") for case in ElementTree.parse(report).iterfind(".//testcase[failure]")}
+    assert {"independent new, sex, career_break", "parity.difference <= 0.05"} <= failed
+
+
+def test_the_tutorial_finds_what_it_says(monkeypatch, capsys):
+    page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(ROOT)
+    assert main(["--json", "-e", "".join(block.split("```")[0] for block in page.split("```kc")[1:])]) == 0
+    records = map(json.loads, capsys.readouterr().out.splitlines())
+    found = {record["name"]: record for record in records if "name" in record}
+    verdicts = [found[name]["verdict"] for name in ("blind", "proxy", "steady", "richer")]
+    assert verdicts == ["holds", "fails", "fails", "fails"]
+    figures = [
+        *(found[name]["accuracy"] for name in ("score", "repaired")),
+        *(group["rate"] for group in found["by_sex"]["groups"].values()),
+        *(found[name]["difference"] for name in ("by_sex", "parity")),
+        *(found["shares"]["values"][name] for name in ("career_break", "history")),
+        found["by_break"]["altered"],
+        found["change"]["lower"],
+    ]
+    assert [round(100 * figure) for figure in figures] == [77, 73, 53, 73, 21, 1, 90, -83, 37, 17]
+    assert found["every"]["reasons"] == found["reason"]["reasons"]
+    assert list(found["reason"]["reasons"][0]) == ["career_break", "income", "housing", "amount"]
+    assert found["way"]["distance"] == 1
 
 
 def test_the_transcript_in_the_readme_is_real(monkeypatch, capsys):

@@ -1,16 +1,19 @@
 """Rates, their difference and the altered share, against enumeration."""
 
 from fractions import Fraction
+from random import Random
 
 import pytest
 from hypothesis import given, settings
 
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
+from kcshell.models.learning import Recipe, learn
 from kcshell.models.table import Table
 from kcshell.reasoning import groups
 from kcshell.reasoning.assertions import check
 from kcshell.reasoning.fairness import fairness
+from kcshell.reasoning.formulas import TRUE
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.results import Outcome
 from tests.worlds import World, worlds
@@ -104,9 +107,10 @@ def test_under_a_distribution(world):
 
 
 def test_a_wide_difference_is_refined():
-    world = World(3, most_inputs=30_000, labels=2)
-    model, name = world.classifiers[world.models[0]], max(world.values, key=lambda n: len(world.values[n]))
-    question = (model, name, "a", "uniform", world.build(("true",)))
+    random = Random(1)
+    rows = [{f"x{i}": random.choice("ab") for i in range(27)} for _ in range(80)]
+    model = learn(Table.of(rows, rows[0]), Recipe("nb", "x0"))
+    question = (model, "x3", "a", model, TRUE)
     truth = Fraction(fairness(*question, Precision(exact=True), Budget()).difference.upper)
     wide = fairness(*question, Precision(0.5, prefer_exact=False), Budget()).difference
     assert wide.upper - wide.lower > 1e-3

@@ -21,7 +21,7 @@ def test_shap_of_the_other_label(walks, option):
 
 
 def test_shap_of_a_table_is_a_table(walks):
-    *_, one, whole, part = walks("shap m, d[5]", "s = shap m, d", "(s where sky < 0)").records
+    *_, one, whole, part = walks("shap m, d[5]", "s = shap m, d", "t = (s where sky < 0)").records
     assert (whole["values"][5], whole["base"][5], part["rows"]) == (one["values"], one["base"], 4)
 
 

@@ -143,7 +143,7 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_status():
     os.close(reader)
     done = process("-m", "kcshell", "-e", "help; d = load walks.csv; assert d.rows == 0", stdout=writer)
     os.close(writer)
-    assert (done.returncode, done.stderr) == (1, b"")
+    assert (done.returncode, done.stderr) == (1, b"1 assertion: 1 failed\n  fails: d.rows == 0\n")
 
 
 def test_ctrl_c_during_the_first_imports_is_quiet():

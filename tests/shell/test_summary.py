@@ -21,7 +21,7 @@ def cases():
 
 
 def test_the_summary_ends_the_run(kcshell):
-    Path("s.kc").write_text("a = assert true\nassert false\na\n")
+    Path("s.kc").write_text("a = assert true\nassert false\nb = a\n")
     run = kcshell("--json", *JUNIT, "s.kc")
     assert (run.status, len(run.records)) == (1, 3)
     assert run.err == "2 assertions: 1 held, 1 failed\n  fails: false (s.kc:2)\n"
