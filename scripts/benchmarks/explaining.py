@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -17,9 +18,12 @@ from kcshell.models.features import Instance
 from kcshell.models.learning import Recipe, learn
 from kcshell.models.network import Network
 from kcshell.reasoning import verdicts
+from kcshell.reasoning.compilation import compile_formula
+from kcshell.reasoning.compiled import Snapshot
 from kcshell.reasoning.explanations import why
 from kcshell.reasoning.flips import flip
-from kcshell.reasoning.formulas import TRUE
+from kcshell.reasoning.formulas import TRUE, Decision
+from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.relevance import relevant
 from scripts.benchmarks.common import index, measure, random_tan, read, run_sections, tan, timed
 
@@ -47,15 +51,40 @@ def single() -> None:
         print(f"german-credit {explain.__name__:6}all rows {run.verdict(2)}")
 
 
+def xpgraph_reasons(exact: Snapshot, row: Instance, decided: bool) -> tuple[int, float]:
+    """How many reasons XpGraph finds in the exact diagram, and its time for that alone."""
+    import networkx as nx
+    from xpg import MarcoXpG, XpGraph
+
+    graph, below = nx.DiGraph(), [0, 1]
+    graph.add_nodes_from((node, {"target": int(node == decided)}) for node in below)
+    for variable, (level, layer) in enumerate(reversed(exact.diagram.layers.items())):
+        own, here = exact.features[level].index(row[exact.features[level].name]), []
+        for children in ([below[child] for child in node] for node in layer.tolist()):
+            here.append(len(graph) if len(set(children)) > 1 else children[0])
+            if len(set(children)) > 1:
+                graph.add_node(here[-1], var=variable)
+                graph.add_edges_from(
+                    (here[-1], child, {"label": child == children[own]}) for child in children
+                )
+        below = here
+    names = [str(level) for level in exact.diagram.layers]
+    (reasons, _), seconds = timed(MarcoXpG(XpGraph(graph, below[exact.diagram.root], len(names), names)).enum)
+    return len(reasons), seconds
+
+
 def every() -> None:
-    """All reasons of a naive Bayes on 20 features, each widened."""
+    """All reasons of a naive Bayes on 20 features, against XpGraph (the target is 10x)."""
     table, target = read("spect")
     model = learn(table, Recipe("nb", target, features=tuple(table.by_name)[:20]))
+    exact = compile_formula(Decision(model, 1), Precision(exact=True), Budget()).lower
     for row in rows_of(model, 5):
         answer, seconds = timed(partial(why, model, row, TRUE, Budget(), limit=None))
-        print(
-            f"{len(answer.rules):7,} reasons {seconds:.3f} s {seconds / len(answer.rules) * 1e3:.3f} ms each"
-        )
+        against = "XpGraph is not installed"
+        if find_spec("xpg"):
+            count, theirs = xpgraph_reasons(exact, row, answer.decision == model.labels[1])
+            against = f"XpGraph finds {count:,} and takes {theirs / seconds:,.0f}x as long"
+        print(f"{len(answer.rules):7,} reasons {seconds:.4f} s  {against}", flush=True)
 
 
 def hard() -> None:
