@@ -9,7 +9,7 @@ import numpy as np
 
 from kcshell.arrays import Bools, Indices
 from kcshell.budget import Budget
-from kcshell.compiler.jit import distinct_rows
+from kcshell.compiler.primitives import distinct_rows
 
 _BYTES_PER_NEW_EDGE = 48
 

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from kcshell.arrays import Bools, Indices, Ints
-from kcshell.compiler.jit import kernel, plus
+from kcshell.compiler.primitives import plus
 from kcshell.compiler.skeleton import Skeleton, slices
+from kcshell.jit import kernel
 from kcshell.models.sums import SURE
 
 NOTHING = -SURE - 1

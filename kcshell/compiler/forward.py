@@ -10,8 +10,9 @@ from kcshell.compiler.diagram import Diagram, reduced
 from kcshell.compiler.extremes import Paths
 from kcshell.compiler.futures import EXACT, UP, Futures, snapped
 from kcshell.compiler.guide import Guide
-from kcshell.compiler.jit import kernel, plus
 from kcshell.compiler.merging import merge_boxes, merge_line
+from kcshell.compiler.primitives import plus
+from kcshell.jit import kernel
 from kcshell.models.sums import SURE
 
 _NO_GRID, _NO_SCALE = np.empty((0, 0, 0)), np.empty((0, 0))

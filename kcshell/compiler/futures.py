@@ -11,8 +11,9 @@ import numpy as np
 
 from kcshell.arrays import Floats, Indices, Ints
 from kcshell.budget import Budget
-from kcshell.compiler.jit import inlined, kernel, plus, sort_runs
+from kcshell.compiler.primitives import plus, sort_runs
 from kcshell.compiler.skeleton import Skeleton
+from kcshell.jit import inlined, kernel
 from kcshell.models.sums import FAR, SURE
 
 DOWN, EXACT, UP = -1, 0, 1

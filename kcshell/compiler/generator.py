@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kcshell.budget import Budget
-from kcshell.compiler.jit import distinct_rows
+from kcshell.compiler.primitives import distinct_rows
 from kcshell.compiler.skeleton import Automaton, Skeleton
 from kcshell.errors import KcshellError
 from kcshell.models.features import Feature

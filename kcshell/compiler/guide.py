@@ -6,8 +6,8 @@ import numpy as np
 
 from kcshell.arrays import Floats, Indices, Ints
 from kcshell.budget import Budget
-from kcshell.compiler.jit import inlined, kernel
 from kcshell.compiler.skeleton import Skeleton
+from kcshell.jit import inlined, kernel
 from kcshell.models.sums import FAR, SURE
 
 _ALL_CURVES_UP_TO = 24

@@ -11,7 +11,8 @@ import numpy as np
 from kcshell.arrays import Floats, Indices, Ints
 from kcshell.compiler.futures import UP
 from kcshell.compiler.guide import acceptance
-from kcshell.compiler.jit import inlined, kernel, sort_runs
+from kcshell.compiler.primitives import sort_runs
+from kcshell.jit import inlined, kernel
 from kcshell.models.sums import FAR
 
 _NEGLIGIBLE = 1 / 16

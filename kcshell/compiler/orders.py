@@ -19,10 +19,10 @@ import numpy as np
 
 from kcshell.arrays import Floats, Ints
 from kcshell.budget import Budget
-from kcshell.compiler.jit import kernel
 from kcshell.compiler.layout import Layout
 from kcshell.compiler.pathwidth import forest_order
 from kcshell.compiler.skeleton import Measure, build_skeleton, frontiers
+from kcshell.jit import kernel
 from kcshell.models.sums import FAR, Comparison
 
 _MOVES_PER_CALL = 200_000

@@ -12,7 +12,7 @@ import numpy as np
 from kcshell.arrays import Bools, Floats, Ints
 from kcshell.budget import Budget
 from kcshell.compiler.extremes import NOTHING, Paths
-from kcshell.compiler.jit import plus
+from kcshell.compiler.primitives import plus
 from kcshell.models.sums import FAR, RANGE, SURE, add
 
 _WEIGHTINGS = 24

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from kcshell.arrays import Floats, Indices, Ints
 from kcshell.budget import Budget
 from kcshell.compiler.diagram import TRUE, Diagram
-from kcshell.compiler.jit import distinct_rows
 from kcshell.compiler.layout import Layout
+from kcshell.compiler.primitives import distinct_rows
 from kcshell.models.factors import Factor
 from kcshell.models.sums import Comparison, add
 

@@ -16,7 +16,8 @@ import numpy as np
 from kcshell.arrays import Bools, Indices, Ints
 from kcshell.budget import Budget
 from kcshell.compiler.extremes import NOTHING, Paths
-from kcshell.compiler.jit import kernel, plus
+from kcshell.compiler.primitives import plus
+from kcshell.jit import kernel
 
 OPEN, FIXED, FREE = range(3)
 """A level's role: it may be chosen, or it always keeps its value, or it never does."""

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from kcshell.arrays import Indices
 from kcshell.budget import Budget
 from kcshell.compiler.diagram import Diagram
-from kcshell.compiler.jit import distinct_rows
 from kcshell.compiler.layout import Layout
+from kcshell.compiler.primitives import distinct_rows
 from kcshell.errors import BudgetError, KcshellError
 
 EDGE_BYTES = 48

@@ -11,7 +11,7 @@ from kcshell.compiler import diagram as logic
 from kcshell.compiler.approximation import first_price
 from kcshell.compiler.diagram import Diagram
 from kcshell.compiler.extremes import Paths
-from kcshell.compiler.jit import plus
+from kcshell.compiler.primitives import plus
 from kcshell.compiler.search import UndecidedError, satisfying_path
 from kcshell.compiler.skeleton import build_skeleton, slices
 from kcshell.errors import BudgetError

@@ -4,7 +4,7 @@ import numpy as np
 
 from kcshell.arrays import Bools, Indices
 from kcshell.budget import Budget
-from kcshell.compiler.jit import distinct_rows
+from kcshell.compiler.primitives import distinct_rows
 from kcshell.compiler.skeleton import Measure
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier

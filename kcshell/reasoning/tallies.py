@@ -10,8 +10,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from kcshell.arrays import Indices, Ints
+from kcshell.budget import Budget
 from kcshell.models.classifier import IMPOSSIBLE, Classifier
 from kcshell.models.table import Table
+from kcshell.reasoning.distributions import weigh
+from kcshell.reasoning.draws import plain_source
+from kcshell.reasoning.formulas import TRUE, Decision
+
+_DRAWS = 2000
 
 
 def scores_of(tallies: Ints) -> Ints:
@@ -22,17 +28,17 @@ def scores_of(tallies: Ints) -> Ints:
 class Tallies:
     """An input is one code per feature. Edit e gives feature `edited[e]` the value `values[e]`.
 
-    `training` holds the training rows, `codes` their inputs (-1 for a value that the model lacks)
+    `rows` holds some likely inputs, `codes` their inputs (-1 for a value that the model lacks)
     and `totals` their tallies.
     """
 
-    def __init__(self, model: Classifier, training: Table) -> None:
-        self.training = training
+    def __init__(self, model: Classifier, rows: Table) -> None:
+        self.rows = rows
         self.positions = {feature.name: k for k, feature in enumerate(model.features)}
         self._bias = np.concatenate([model.scores.bias, np.zeros_like(model.scores.bias)])
         self._flatten(model)
         self._list_edits([feature.arity for feature in model.features])
-        self.codes = np.array([training.column(f.name).encode(f) for f in model.features]).T
+        self.codes = np.array([rows.column(f.name).encode(f) for f in model.features]).T
         self.known = (self.codes >= 0).all(axis=1)
         self.totals = self._bias + sum(self._part(table, {}) for table in range(len(self._starts)))
 
@@ -62,14 +68,14 @@ class Tallies:
         self._touches = np.array(touches, np.int64).reshape(-1, 3).T
 
     def _part(self, table: int, fixed: Mapping[int, int]) -> Ints:
-        """What one table adds to each training row, with some features fixed."""
+        """What one table adds to each row, with some features fixed."""
         index = np.full(len(self.codes), self._starts[table])
         for feature, stride in zip(self._scopes[table].tolist(), self._strides[table], strict=True):
             index += stride * fixed.get(feature, self.codes[:, feature])
         return self._entries.take(index, axis=0, mode="clip")
 
     def fixing(self, features: list[int], cases: Indices) -> Ints:
-        """The tallies [case, row] of the training rows, with these features set to each case's codes."""
+        """The tallies [case, row] of the rows, with these features set to each case's codes."""
         tables = np.flatnonzero((np.isin(self._scopes, features) & (self._strides > 0)).any(axis=1)).tolist()
         rest = self.totals - sum(self._part(table, {}) for table in tables)
         fixings = (dict(zip(features, case, strict=True)) for case in cases.tolist())
@@ -90,7 +96,12 @@ class Tallies:
 _cache: WeakKeyDictionary[Classifier, Tallies] = WeakKeyDictionary()
 
 
-def tallies_of(model: Classifier, training: Table) -> Tallies:
+def tallies_of(model: Classifier, budget: Budget) -> Tallies:
+    """Over the model's training rows or, if it has none, over draws from its distribution."""
     if model not in _cache:
-        _cache[model] = Tallies(model, training)
+        rows = model.training
+        if rows is None:
+            weighted = weigh([Decision(model, 0)], model, budget)
+            rows = plain_source(weighted, TRUE, np.random.default_rng(0), budget)(_DRAWS)
+        _cache[model] = Tallies(model, rows)
     return _cache[model]

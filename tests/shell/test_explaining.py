@@ -54,7 +54,8 @@ def test_every_widened_reason_is_a_formula_that_implies_the_decision(kcshell):
 
 
 def test_drawn_and_listed_inputs_are_tables_of_true_instances(kcshell):
-    script = f"{LOANS}; s = sample m == no --n 30; predict m, s; e = enumerate m == yes; predict m, e; count m == yes"
+    script = f"{LOANS}; s = sample m == no --n 30; predict m, s; "
+    script += "e = enumerate m == yes; predict m, e; count m == yes"
     run, again = (kcshell("--json", "--seed", "3", "-e", script) for _ in range(2))
     drawn, refused, listed, granted, count = run.records[2:]
     assert refused["decisions"] == ["no"] * 30

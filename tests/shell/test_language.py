@@ -149,7 +149,7 @@ def test_threshold_declares_features_only_if_the_statement_succeeds(kcshell):
         ("learn nb d", "needs --class", "learn"),
         ("learn nb d --class go --bins 2.5", "whole number", "2.5"),
         ("why m", "INSTANCE is missing", ""),
-        ("why d, m", "d is a table", "d"),
+        ("why m, d[0] --given d", "d is a table", "d"),
         ("ls d", "too many arguments", "d"),
         ("show d[8]", "no row 8", "8"),
         ("show d[-1]", "whole number", "-1"),

@@ -1,0 +1,1 @@
+"""Local scores, and learning, sampling and counting the DAGs of small vertex cover."""
