@@ -1,4 +1,4 @@
-"""Violations at and near training rows. Nothing here proves absence."""
+"""Violations at and near likely rows. Nothing here proves absence."""
 
 from collections.abc import Iterator
 
@@ -7,23 +7,24 @@ import numpy as np
 from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.budget import Budget
 from kcshell.models.classifier import best_labels
+from kcshell.models.sums import FAR
 from kcshell.models.table import Column, Table
 from kcshell.reasoning.cases import MOST_CASES, Cases
 from kcshell.reasoning.changes import Property
 from kcshell.reasoning.pairs import Pair
 from kcshell.reasoning.property_results import Origin
-from kcshell.reasoning.results import Probability
 from kcshell.reasoning.rows import Rows
 from kcshell.reasoning.tallies import Tallies, scores_of
 
 _STARTS = 12
 _STEPS = 200
+_CONTEXT_WEIGHT = 1e6
 _FIRST_EDITS = 24
 """Where no single edit helps, each of this many is tried with every other."""
 
 
 class Nearby:
-    """The training rows, with the varied features set to each case in turn.
+    """The rows, with the varied features set to each case in turn.
 
     `own[row]` is the row's case, and `valid[case, row]` says that the assumptions allow the input.
     Without `cases`, those of some rows stand in for them.
@@ -31,15 +32,15 @@ class Nearby:
 
     def __init__(self, claim: Property, tallies: Tallies, cases: Cases | None, budget: Budget) -> None:
         self.claim, self.tallies, self._exhaustive = claim, tallies, cases is not None
-        training, features = tallies.training, claim.space.features
-        codes = {name: training.column(name).encode(features[name]) for name in claim.constrained}
+        rows, features = tallies.rows, claim.space.features
+        codes = {name: rows.column(name).encode(features[name]) for name in claim.constrained}
         known = tallies.known & np.all([column >= 0 for column in codes.values()], axis=0)
         varied = np.column_stack([codes[feature.name] for feature in claim.varied])
         self.cases = cases or Cases.of(claim, np.unique(varied[known][:MOST_CASES], axis=0), budget)
         count = len(self.cases.codes)
-        budget.reserve(5 * count * tallies.totals.nbytes, "changing the training rows")
-        self.own, self.valid = np.full(len(training), -1), np.zeros((count, len(training)), np.bool_)
-        table = Table(tuple(map(training.column, claim.constrained))).select(known)
+        budget.reserve(5 * count * tallies.totals.nbytes, "changing the rows")
+        self.own, self.valid = np.full(len(rows), -1), np.zeros((count, len(rows)), np.bool_)
+        table = Table(tuple(map(rows.column, claim.constrained))).select(known)
         for case, values in enumerate(self.cases.codes):
             self.own[known & (varied == values).all(axis=1)] = case
             self.valid[case, known] = Rows(self._with_case(table, case), budget).holds(claim.given)
@@ -57,8 +58,8 @@ class Nearby:
         }
         return Table(tuple((table.by_name | columns).values()))
 
-    def sweep(self) -> tuple[Pair | None, Probability | None]:
-        """A violation whose first input is a training row, and the exact share of such rows."""
+    def sweep(self) -> tuple[Pair | None, Bools | None]:
+        """A violation whose first input is a row, and which allowed rows are such, given all the cases."""
         rows = np.flatnonzero(self.own >= 0)
         rows = rows[self.valid[self.own[rows], rows]]
         if not len(rows):
@@ -67,16 +68,14 @@ class Nearby:
         decided = decisions[self.own[rows], np.arange(len(rows))]
         lost = self.cases.allowed[self.own[rows]].T & self.valid[:, rows] & (decisions != decided)
         lost &= np.isin(decided, self.claim.labels)
-        share = float(lost.any(axis=0).mean())
-        affected = Probability(lower=share, upper=share, exact=True, met=True, under=self.tallies.training)
         pair = None
         for position, second in np.argwhere(lost.T)[:1]:
             row = int(rows[position])
             pair = self._pair(row, self.tallies.codes[row], [self.own[row], second])
-        return pair, affected if self._exhaustive else None
+        return pair, lost.any(axis=0) if self._exhaustive else None
 
     def approach(self, budget: Budget) -> Pair | None:
-        """A violation a few edits away from a training row."""
+        """A violation a few edits away from a row."""
         for _, row, label, ends in sorted(self._starts(budget))[:_STARTS]:
             if (codes := self._walk(self.tallies.codes[row].copy(), ends, label, budget)) is not None:
                 return self._pair(row, codes, ends)
@@ -118,7 +117,7 @@ class Nearby:
 
     def _pair(self, row: int, codes: Indices, ends: list[int]) -> Pair:
         """The row's own cells stand wherever they are unchanged."""
-        cells, features = self.tallies.training.row(row), self.claim.model.features
+        cells, features = self.tallies.rows.row(row), self.claim.model.features
         shared = {name: cells[name] for name in self.claim.space.features}
         for k in np.flatnonzero(codes != self.tallies.codes[row]):
             shared[features[k].name] = features[k].values[codes[k]]
@@ -138,7 +137,7 @@ class Nearby:
         features, tallies = self.claim.model.features, self.tallies
         inputs = np.array([[f.index(instance[f.name]) for f in features] for instance in pair], np.int32)
         row = self.origin(pair).row
-        cells = tallies.training.row(row)
+        cells = tallies.rows.row(row)
         restored: dict[str, str] = {}
         while True:
             budget.check()
@@ -152,7 +151,7 @@ class Nearby:
             inputs[:, k], restored[features[k].name] = tallies.codes[row, k], cells[features[k].name]
 
     def origin(self, pair: Pair) -> Origin:
-        """The training row nearest to the first input, as the model sees them."""
+        """The row nearest to the first input, as the model sees them."""
         codes = np.array([f.index(pair[0][f.name]) for f in self.claim.model.features], np.int32)
         distances = np.count_nonzero(self.tallies.codes != codes, axis=1)
         return Origin(int(distances.argmin()), int(distances.min()))
@@ -166,9 +165,13 @@ def _lead(tallies: Ints, label: int) -> Floats:
 
 
 def _distance(leads: Floats) -> Floats:
-    """How far a pair is from having the label lead first and trail second. A change that helps it is far."""
-    distance: Floats = np.maximum(-leads[0], leads[1]) + 4 * np.maximum(leads[1] - leads[0], 0)
-    return distance
+    """How far a pair is from having the label lead first and trail second.
+
+    A change that does the label no harm is farther than any that does, so a walk first seeks a context.
+    """
+    gain = leads[1] - leads[0]
+    gap = np.maximum(-leads[0], leads[1])
+    return np.where(gain < 0, gap, FAR + _CONTEXT_WEIGHT * gain + gap)
 
 
 def _loses(tallies: Ints, label: int) -> Bools:

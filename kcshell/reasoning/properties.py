@@ -4,23 +4,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from kcshell.arrays import Bools
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
 from kcshell.reasoning.cases import Cases
 from kcshell.reasoning.changes import Property, independence, monotonicity
-from kcshell.reasoning.formulas import Exists, Formula, subformulas
+from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.nearby import Nearby
 from kcshell.reasoning.pairs import checked_pair, find_violation, has_pair
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.property_results import PropertyVerdict
 from kcshell.reasoning.quantities import probability
-from kcshell.reasoning.results import Outcome, Probability
+from kcshell.reasoning.results import Estimate, Outcome, Probability
 from kcshell.reasoning.tallies import tallies_of
 from kcshell.reasoning.verdicts import require_consistent
 
 _WEIGHING_SECONDS = 1.0
+_ROWS_SECONDS = 2.0
 _WALKING_SECONDS = 1.0
 
 
@@ -73,19 +75,14 @@ def _decide(claim: Property, budget: Budget) -> PropertyVerdict:
 
 
 def _nearby(claim: Property, cases: Cases | None, budget: Budget) -> Nearby | None:
-    """The training rows, if they have every column and are cheap to test."""
-    training = claim.model.training
-    if training is None or not claim.space.features.keys() <= training.by_name.keys():
-        return None
-    if any(isinstance(part, Exists) for part in subformulas(claim.given)):
-        return None
-    with suppress(BudgetError):
-        return Nearby(claim, tallies_of(claim.model, training), cases, budget)
+    """Likely rows, if they have every column and are cheap to test."""
+    with suppress(BudgetError, KcshellError):
+        return Nearby(claim, tallies_of(claim.model, budget), cases, budget.share(0.5).within(_ROWS_SECONDS))
     return None
 
 
 def _search(claim: Property, nearby: Nearby | None, budget: Budget) -> PropertyVerdict:
-    pair, affected = nearby.sweep() if nearby else (None, None)
+    pair, lost = nearby.sweep() if nearby else (None, None)
     if nearby and pair is None:
         with suppress(BudgetError):
             pair = nearby.approach(budget.share(0.5).within(_WALKING_SECONDS))
@@ -97,13 +94,25 @@ def _search(claim: Property, nearby: Nearby | None, budget: Budget) -> PropertyV
     return PropertyVerdict(
         outcome=Outcome.FAILS,
         witnesses=checked_pair(claim, pair, budget.untimed),
-        affected=affected or _weighed(claim, budget.within(_WEIGHING_SECONDS)),
-        origin=nearby.origin(pair) if nearby else None,
+        affected=_affected(claim, lost, budget),
+        origin=nearby.origin(pair) if nearby and claim.model.training else None,
     )
 
 
-def _weighed(claim: Property, budget: Budget) -> Probability | None:
-    """The affected probability under the model, unless that lacks a feature or a share of a bin."""
-    with suppress(KcshellError, BudgetError):
-        return probability(claim.affected, claim.given, Precision(), budget, claim.model, seed=0)
+def _affected(claim: Property, lost: Bools | None, budget: Budget) -> Probability | None:
+    """Under the training rows or else the model, unless that lacks a feature or a share of a bin.
+
+    `lost` marks the affected ones among the rows that were tried.
+    """
+    training = claim.model.training
+    if lost is not None and training is not None:
+        share = float(lost.mean())
+        return Probability(lower=share, upper=share, exact=True, met=True, under=training)
+    for under in filter(None, (training, claim.model)):
+        with suppress(KcshellError, BudgetError):
+            brief = budget.within(_WEIGHING_SECONDS)
+            found = probability(claim.affected, claim.given, Precision(), brief, under, seed=0)
+            if lost is None or found.met:
+                return found
+            return replace(found, estimate=Estimate(hits=int(lost.sum()), samples=len(lost)))
     return None

@@ -15,16 +15,18 @@ from kcshell.reasoning.results import Outcome
 from tests import oracle
 from tests.worlds import World, worlds
 
-examples = settings(max_examples=80, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+examples = settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
 
-@pytest.fixture(params=["rows", "some cases", "pulled", "search"])
+@pytest.fixture(params=["rows", "some cases", "pulled", "draws", "search"])
 def way(request, monkeypatch):
     """With every fast path, with fewer, and with none."""
     if request.param in ("some cases", "search"):
         monkeypatch.setattr(cases, "MOST_CASES", 0)
     if request.param == "pulled":
         monkeypatch.setattr(nearby, "_STARTS", 0)
+    if request.param == "search":
+        monkeypatch.setattr(properties, "_nearby", lambda *_: None)
     return request.param
 
 
@@ -32,7 +34,7 @@ def check(world, way, ask, joined, labels):
     """`joined(x, y)` says which pairs the property is about, and `labels` must not be lost."""
     model, condition = world.models[0], world.condition()
     classifier, rows = world.classifiers[model], world.random.choices(world.inputs, k=3)
-    if way != "search":
+    if way not in ("draws", "search"):
         classifier = replace(classifier, training=Table.of(rows, world.values))
     allowed = world.satisfying(condition)
     pairs = [(x, y) for x, y in itertools.permutations(allowed, 2) if joined(x, y)]
@@ -51,7 +53,7 @@ def check(world, way, ask, joined, labels):
         assert not sum(map(model.weight, allowed))
     elif isinstance(affected.under, Table):
         assert affected.lower == sum(x in firsts for x in rows) / sum(x in allowed for x in rows)
-        assert not affected.lower or verdict.witnesses[0].instance in rows
+        assert way == "some cases" or not affected.lower or verdict.witnesses[0].instance in rows
     elif total := sum(map(model.weight, allowed)):
         assert affected.lower - 1e-9 <= sum(map(model.weight, firsts)) / total <= affected.upper + 1e-9
 

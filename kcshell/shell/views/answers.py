@@ -31,11 +31,15 @@ def distribution_text(under: object, reply: Reply, session: Session) -> str:
     return f"the rows of {name}" if isinstance(under, Table) else f"the distribution of {name}"
 
 
-def _caveats(quantity: Quantity) -> Iterator[Block]:
+def estimate_text(quantity: Quantity) -> Iterator[Block]:
     if estimate := quantity.estimate:
         interval = f"{round_down(estimate.lower)} to {round_up(estimate.upper)}"
         samples = plural(estimate.samples, "sample")
         yield f"  estimated from {samples}, not proved: {interval}, with confidence {estimate.confidence}"
+
+
+def _caveats(quantity: Quantity) -> Iterator[Block]:
+    yield from estimate_text(quantity)
     if not quantity.met:
         yield NOT_MET
 

@@ -8,7 +8,13 @@ from kcshell.reasoning.property_results import PropertyVerdict
 from kcshell.reasoning.results import Probability
 from kcshell.shell.numbers import plural, round_down, round_up, spell_probability
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.answers import distribution_text, probability_fields, verdict_fields, verdict_text
+from kcshell.shell.views.answers import (
+    distribution_text,
+    estimate_text,
+    probability_fields,
+    verdict_fields,
+    verdict_text,
+)
 from kcshell.shell.views.base import Block, Fields, View, register
 
 
@@ -19,6 +25,7 @@ def _text(verdict: PropertyVerdict, reply: Reply, session: Session) -> Iterator[
         yield f"  to the model, the first is {away}training row {origin.row}"
     if verdict.affected:
         yield f"  affected: {_affected_text(verdict.affected, reply, session)}"
+        yield from estimate_text(verdict.affected)
 
 
 def _affected_text(affected: Probability, reply: Reply, session: Session) -> str:
