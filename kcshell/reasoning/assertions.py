@@ -5,8 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from kcshell.budget import Budget
-from kcshell.reasoning.audits import Ratio
-from kcshell.reasoning.results import Outcome, Quantity, Verdict
+from kcshell.reasoning.results import Outcome, Probability, Quantity, Verdict, rounded
 
 OPERATORS = {
     "<": operator.lt,
@@ -50,8 +49,10 @@ def check(
 def _judged(
     quantity: Quantity, symbol: str, bound: Fraction, confidence: float | None
 ) -> tuple[Outcome, tuple[str, ...]]:
-    if isinstance(quantity, Ratio):
+    if quantity.fraction is not None:
         return Outcome.HOLDS if OPERATORS[symbol](quantity.fraction, bound) else Outcome.FAILS, ()
+    if isinstance(quantity, Probability) and quantity.exact and 0 < (nearest := rounded(bound)) < 1:
+        bound = Fraction(repr(nearest))
     outcome = outcome_between(quantity.lower, quantity.upper, symbol, bound)
     if (
         outcome is Outcome.UNKNOWN

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
 
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
@@ -39,17 +38,6 @@ class Attributions(Table):
     background: int = 0
     under: Table | None = None
     ignored: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Ratio(Quantity):
-    """A share of rows, which assertions compare without rounding."""
-
-    fraction: Fraction
-
-    @classmethod
-    def of(cls, fraction: Fraction) -> "Ratio":
-        return cls(lower=float(fraction), upper=float(fraction), exact=True, met=True, fraction=fraction)
 
 
 @dataclass(frozen=True)

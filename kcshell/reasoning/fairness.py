@@ -12,7 +12,7 @@ from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
 from kcshell.models.table import Table
-from kcshell.reasoning.audits import Fairness, Group, Ratio
+from kcshell.reasoning.audits import Fairness, Group
 from kcshell.reasoning.draws import NO_WEIGHT
 from kcshell.reasoning.formulas import Decision, Formula
 from kcshell.reasoning.grounding import conjuncts
@@ -25,7 +25,7 @@ from kcshell.reasoning.verdicts import CONTRADICTION, require_consistent, sat
 
 _UNREAD = "the model reads nothing that makes these groups, so that alone alters no decision; a proxy may"
 _NO_MOVE = "no input can change its group alone within what is assumed or given, so `altered` has no value"
-_ZERO = Ratio.of(Fraction(0))
+_ZERO = Quantity.of(Fraction(0))
 
 _ROUNDING = 1e-11
 """More than the relative error of an exact probability, which is rounded to 12 digits."""
@@ -83,7 +83,7 @@ def _on_rows(
     return Fairness(
         label=model.labels[decision.label],
         groups=groups,
-        difference=Ratio.of(max(rates) - min(rates)),
+        difference=Quantity.of(max(rates) - min(rates)),
         altered=altered,
         under=table,
         notes=(*notes, *remarks, *rows.notes),
@@ -103,9 +103,11 @@ def _events(decision: Decision, rows: Rows) -> dict[str, tuple[Bools, Bools]]:
     return events
 
 
-def _shares(codes: Indices, groups: int, event: Bools, among: Bools) -> list[Ratio | None]:
+def _shares(codes: Indices, groups: int, event: Bools, among: Bools) -> list[Quantity | None]:
     parts, wholes = (np.bincount(codes[marks], minlength=groups).tolist() for marks in (event & among, among))
-    return [Ratio.of(Fraction(n, whole)) if whole else None for n, whole in zip(parts, wholes, strict=True)]
+    return [
+        Quantity.of(Fraction(n, whole)) if whole else None for n, whole in zip(parts, wholes, strict=True)
+    ]
 
 
 def _altered_rows(moves: Moves | None, rows: Rows) -> tuple[Quantity | None, tuple[str, ...]]:
@@ -114,7 +116,7 @@ def _altered_rows(moves: Moves | None, rows: Rows) -> tuple[Quantity | None, tup
     possible, altering = moves.on_rows(rows)
     if not possible.any():
         return None, (_NO_MOVE,)
-    return Ratio.of(Fraction(int(altering.sum()), len(altering))), ()
+    return Quantity.of(Fraction(int(altering.sum()), len(altering))), ()
 
 
 @dataclass(frozen=True, eq=False)

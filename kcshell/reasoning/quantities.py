@@ -23,13 +23,10 @@ from kcshell.reasoning.draws import NO_WEIGHT, estimate
 from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.refinement import Goal, Refinement
-from kcshell.reasoning.results import Count, Probability
+from kcshell.reasoning.results import Count, Probability, rounded
 from kcshell.reasoning.rows import share_of_rows
 from kcshell.reasoning.space import build_space
 from kcshell.reasoning.verdicts import CONTRADICTION, require_consistent
-
-_DIGITS = 12
-"""An exact probability is rounded to this many digits, which floating point has not disturbed."""
 
 
 def probability(
@@ -74,7 +71,9 @@ def _probability(
         found = Refinement([case.bracketer(side) for side in sides], goal, proving).run(precision)
         if found.exact:
             value = _exact_probability(case, found.brackets, budget)
-            return replace(answer, lower=value, upper=value, exact=True, met=True)
+            fraction = value if isinstance(value, Fraction) else None
+            value = float(value) if value in (0, 1) else _strictly_between(float(value))
+            return replace(answer, lower=value, upper=value, fraction=fraction, exact=True, met=True)
         lower, upper = _ratio(found.brackets)
         met = found.shortfall <= 1 and not precision.exact
         answer = replace(answer, lower=lower, upper=upper, met=met, notes=tuple(found.notes))
@@ -96,14 +95,14 @@ def _ratio(brackets: Sequence[Bracket]) -> tuple[float, float]:
     return lower * (1 - 1e-15), min(yes.upper / (yes.upper + no.lower) * (1 + 1e-15), 1.0)
 
 
-def _exact_probability(case: Conditional, brackets: Sequence[Bracket], budget: Budget) -> float:
+def _exact_probability(case: Conditional, brackets: Sequence[Bracket], budget: Budget) -> float | Fraction:
     """It is 0 or 1 only if it truly is, however rare the exceptions."""
     diagrams = [bracket.exact for bracket in brackets if bracket.exact]
     if not (case.problem.measure.factors or case.problem.measure.automaton):
         diagrams += [case.problem.guard(case.region, budget)] * (case.rest is None)
         yes, other = (diagram.count(case.problem.layout.arities, budget) for diagram in diagrams)
         total = other if case.rest is None else yes + other
-        return yes / total if yes in (0, total) else _strictly_between(yes / total)
+        return Fraction(yes, total)
     logs = [case.problem.log_mass(diagram, budget) for diagram in diagrams]
     if len(logs) == 1 and logs[0] - case.unit > -1e-6:
         rest = logic.conjunction([diagrams[0].negation, case.problem.guard(case.region, budget)], budget)
@@ -113,11 +112,11 @@ def _exact_probability(case: Conditional, brackets: Sequence[Bracket], budget: B
         raise KcshellError(NO_WEIGHT)
     if min(logs) == -math.inf:
         return float(logs[0] > -math.inf)
-    return _strictly_between(float(f"{math.exp(logs[0] - whole):.{_DIGITS}g}"))
+    return _strictly_between(rounded(math.exp(logs[0] - whole)))
 
 
 def _strictly_between(value: float) -> float:
-    return min(max(value, math.ulp(0.0)), math.nextafter(1.0, 0.0))
+    return min(max(value, math.ulp(0)), math.nextafter(1, 0))
 
 
 def count(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fractions import Fraction
-from typing import Self
+from typing import Any, Self
 
 from kcshell.budget import Budget
 from kcshell.models.features import Feature, Instance
@@ -95,17 +95,30 @@ class Quantity(Answer):
     """An interval that holds the true value. `met` says that it is as narrow as was asked.
 
     `refine(bound, budget)` narrows it until it lies on one side of `bound`, or the budget is spent.
+    `fraction` is the value itself, where that is a known ratio of whole numbers.
     """
 
     lower: float
     upper: float
     exact: bool
     met: bool
+    fraction: Fraction | None = None
     estimate: Estimate | None = None
     refine: Callable[[Fraction, Budget], "Quantity"] | None = field(default=None, repr=False, compare=False)
 
+    @classmethod
+    def of(cls, fraction: Fraction, **fields: Any) -> Self:
+        return cls(
+            lower=float(fraction), upper=float(fraction), exact=True, met=True, fraction=fraction, **fields
+        )
+
     def trusting(self, confidence: float | None) -> Self:
         return replace(self, estimate=self.estimate and self.estimate.at(confidence))
+
+
+def rounded(probability: float | Fraction) -> float:
+    """To the 12 digits that floating point has not disturbed. Exact probabilities compare so."""
+    return float(f"{float(min(max(probability, 0), 1)):.12g}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,7 @@
 """Formulas on the rows of a table, by the true classifiers."""
 
+from fractions import Fraction
+
 import numpy as np
 
 from kcshell.arrays import Bools, Indices
@@ -118,5 +120,5 @@ def share_of_rows(formula: Formula, given: Formula, table: Table, budget: Budget
     kept = rows.holds(given)
     if not kept.any():
         raise KcshellError("no row of the table satisfies what is assumed or given")
-    share = float(rows.holds(formula)[kept].mean())
-    return Probability(lower=share, upper=share, exact=True, met=True, under=table, notes=rows.notes)
+    share = Fraction(int(rows.holds(formula)[kept].sum()), int(kept.sum()))
+    return Probability.of(share, under=table, notes=rows.notes)

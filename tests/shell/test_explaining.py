@@ -83,3 +83,10 @@ JOB = Feature("the job", ("a", "b", "c d", "e"))
 def test_conditions_read_in_the_users_terms(feature, positions, text):
     spelt = spell_condition(Condition(feature, tuple(feature.values[i] for i in positions)))
     assert spelt.replace('"?"', "?") == text.replace('"?"', "?")
+
+
+@pytest.mark.parametrize("under", ["uniform", "m", "d[0:3]"])
+def test_a_probability_of_one_third_equals_one_third(kcshell, folder, under):
+    (folder / "even.csv").write_text("x,y\na,0\nb,0\nc,0\na,1\nb,1\nc,1\n")
+    script = f"d = load even.csv; m = learn nb d --class y; p = prob x == a --under {under}"
+    assert kcshell("-e", script, "-e", "assert p == 1/3; assert p > 0.333333; assert not p > 1/3").status == 0
