@@ -25,7 +25,9 @@ from kcshell.compiler.skeleton import Measure, build_skeleton, frontiers
 from kcshell.jit import kernel
 from kcshell.models.sums import FAR, Comparison
 
-_MOVES_PER_CALL = 200_000
+_MOST_MOVES = 200_000
+"""About a fifth of a second of annealing, past which diagrams hardly shrink."""
+
 _WIDTH = 0.2
 """A level of one block has about this many nodes, times √features / eps, times its spread's root."""
 
@@ -169,12 +171,10 @@ def _improved(
     state = (*graph.adjacency, traits, shape, np.zeros(size, np.int64), np.zeros((size + 1, _COST + 1)))
     random = np.random.default_rng(0)
     best, lowest = list(order), _walk(result, 0, size, *state)
-    moves = int(min(effort * lowest, 1500 * size, 600_000))
+    moves = int(min(effort * lowest, 1500 * size, _MOST_MOVES))
     heats = np.geomspace(0.3 if moves > 300 * size else 0.05, 0.002, moves)
-    for first in range(0, moves, _MOVES_PER_CALL):
-        budget.check()
-        part = heats[first : first + _MOVES_PER_CALL]
-        _anneal(result, *state, random.random((len(part), 6)), part)
+    budget.check()
+    _anneal(result, *state, random.random((moves, 6)), heats)
     return result.tolist() if _walk(result, 0, size, *state) < lowest else best
 
 

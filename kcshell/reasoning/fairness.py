@@ -78,7 +78,7 @@ def _on_rows(
         if size
     }
     notes = _group_notes(names, groups)
-    rates = [rate.fraction for rate in shares["rate"] if rate]
+    rates = [rate.fraction for rate in shares["rate"] if rate and rate.fraction is not None]
     altered, remarks = _altered_rows(Moves.of(model, by, given), rows)
     return Fairness(
         label=model.labels[decision.label],

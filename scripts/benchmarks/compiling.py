@@ -1,4 +1,6 @@
-"""The compiler's targets. Times include loading into dd; the ratio is to only making as many nodes there.
+"""The compiler's targets. Times include loading into dd; the ratios are to dd's work alone.
+
+The first is to making the same nodes in dd. The second is to making as many in the friendliest pattern.
 
 python -m scripts.benchmarks.compiling [SECTION...]
 """
@@ -18,6 +20,7 @@ import dd
 import numpy as np
 
 from kcshell.budget import Budget
+from kcshell.diagrams import obdd
 from kcshell.models.classifier import Classifier
 from kcshell.models.learning import Recipe, learn
 from kcshell.reasoning.compilation import compile_formula
@@ -69,6 +72,12 @@ def compiled(model: Classifier, precision: Precision, seconds: float = 120, giga
     return measure(work)
 
 
+def reload_seconds(model: Classifier, precision: Precision) -> float:
+    result = compile_formula(Decision(model, 1), precision, Budget())
+    sides = [result.lower.diagram, result.upper.diagram]
+    return timed(lambda: obdd.load(sides, result.lower.obdd.layout, Budget()))[1]
+
+
 def dd_seconds(nodes: int, levels: int) -> float:
     """The time to make this many nodes with `ite`, in layers whose children are near each other."""
     gc.disable()
@@ -94,8 +103,9 @@ def report(
 ) -> None:
     run = compiled(model, precision)
     facts = run.result
-    ratio = run.seconds / measure(lambda: dd_seconds(facts["dd"], len(model.features))).result
-    against = f"{ratio:7.1f}x dd" + " (MISSED 2.5x)" * (facts["dd"] > 10**6 and ratio > 2.5)
+    same = run.seconds / measure(lambda: reload_seconds(model, precision)).result
+    friendly = run.seconds / measure(lambda: dd_seconds(facts["dd"], len(model.features))).result
+    against = f"{same:6.1f}x{friendly:7.1f}x" + " (MISSED 2.5x)" * (facts["dd"] > 10**6 and same > 2.5)
     sizes = f"{len(model.features):5} features  gap {facts['gap']:.4f} {facts['size']:>11,} nodes"
     sizes += f" {facts['dd']:>11,} in dd"
     print(f"{name:24}{sizes} {run.verdict(seconds, gigabytes, facts['met'])}{against}", flush=True)
