@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kcshell.errors import KcshellError, suggestion
-from kcshell.formats import bif, csv
+from kcshell.formats import bif, csv, jkl
 from kcshell.models.network import Network
 from kcshell.models.table import Table
+from kcshell.structures.local import LocalScores
 
 MAX_BYTES = 2**31 - 1
 """The size of the largest file, once unpacked."""
@@ -20,7 +21,7 @@ MAX_BYTES = 2**31 - 1
 class Format:
     """Converts between bytes and values, and raises `KcshellError` where it cannot."""
 
-    read: Callable[[bytes], Table | Network]
+    read: Callable[[bytes], Table | Network | LocalScores]
     write: Callable[[object], bytes] | None = None
 
 
@@ -28,11 +29,12 @@ FORMATS = {
     "csv": Format(csv.read),
     "tsv": Format(csv.read),
     "bif": Format(bif.read, bif.write),
+    "jkl": Format(jkl.read, jkl.write),
 }
 """By extension, which `.gz` may follow."""
 
 
-def load(path: Path, format: str | None = None) -> Table | Network:
+def load(path: Path, format: str | None = None) -> Table | Network | LocalScores:
     """The value in a file, read in the given format or else that of its extension."""
     try:
         data = _contents(path)

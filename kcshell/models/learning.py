@@ -6,34 +6,53 @@ array([0.4, 0.6])
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from kcshell.budget import Budget
+from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.elimination import classifier_from
 from kcshell.models.network import Network, Variable
 from kcshell.models.recipe import Recipe
 from kcshell.models.table import Table
-from kcshell.models.training import Encoded, training_set
+from kcshell.models.training import Encoded, TrainingSet, training_set
 from kcshell.models.trees import tree_parents
 
-__all__ = ["Recipe", "fit", "learn"]
+__all__ = ["Recipe", "fit", "fit_network", "learn", "trained"]
 
 
 def learn(table: Table, recipe: Recipe, budget: Budget | None = None) -> Classifier:
     """The class is a parent of every feature. In a TAN, the second parent is the one in the tree."""
     budget = budget or Budget()
+    if recipe.learner:
+        return recipe.learner(table, recipe, budget)
     data = training_set(table, recipe, budget)
+    if data.target is None or recipe.structure == "vc":
+        raise KcshellError("this recipe needs a class, and the structure tan or nb")
     tree = tree_parents(data.features, data.target, budget) if recipe.structure == "tan" else {}
+    network = fit_network(data, {child: [parent] for child, parent in tree.items()}, recipe.alpha, budget)
+    return trained(network, data, recipe, budget)
+
+
+def fit_network(
+    data: TrainingSet, parents: Mapping[str, Sequence[str]], alpha: float, budget: Budget
+) -> Network:
+    """Each feature has the class, if there is one, and then its `parents`."""
     by_name = {column.feature.name: column for column in data.features}
-    variables = [fit(data.target, [], recipe.alpha, budget)]
+    hub = [data.target] if data.target else []
+    variables = [fit(column, [], alpha, budget) for column in hub]
     for name, column in by_name.items():
-        parents = [data.target, by_name[tree[name]]] if name in tree else [data.target]
-        variables.append(fit(column, parents, recipe.alpha, budget))
-    model = classifier_from(Network(tuple(variables)), recipe.target, None, budget)
+        variables.append(fit(column, [*hub, *(by_name[p] for p in parents.get(name, ()))], alpha, budget))
+    return Network(tuple(variables), () if hub else data.notes)
+
+
+def trained(network: Network, data: TrainingSet, recipe: Recipe, budget: Budget) -> Classifier:
+    """The classifier of a fitted network, which remembers how it was learnt."""
+    assert recipe.target is not None
+    model = classifier_from(network, recipe.target, None, budget)
     return replace(model, training=data.table, recipe=recipe, notes=data.notes)
 
 

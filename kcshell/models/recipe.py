@@ -1,12 +1,14 @@
 """How to learn a classifier from a table."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
+from kcshell.models.table import Table
 
 
 @dataclass(frozen=True)
@@ -15,10 +17,11 @@ class Recipe:
 
     `alpha` is added to every count. A column is `nominal` on request; a numeric one takes its
     `cuts`, else the bins of the model `like`, else `bins` quantile bins, else the default ones.
+    The structure "vc" may have no target, and its classifiers are relearnt by `learner`.
     """
 
-    structure: Literal["tan", "nb"]
-    target: str
+    structure: Literal["tan", "nb", "vc"]
+    target: str | None
     features: tuple[str, ...] | None = None
     drop: tuple[str, ...] = ()
     alpha: float = 1.0
@@ -27,10 +30,11 @@ class Recipe:
     like: Classifier | None = None
     nominal: tuple[str, ...] = ()
     missing: Literal["keep", "drop"] = "keep"
+    learner: Callable[[Table, "Recipe", Budget], Classifier] | None = None
 
     def __post_init__(self) -> None:
-        if self.structure not in ("tan", "nb"):
-            raise KcshellError(f'the structure is tan or nb, not "{self.structure}"')
+        if self.structure not in ("tan", "nb", "vc"):
+            raise KcshellError(f'the structure is tan, nb or vc, not "{self.structure}"')
         if self.missing not in ("keep", "drop"):
             raise KcshellError(f'--missing is keep or drop, not "{self.missing}"')
         if not (self.alpha == 0 or 1e-100 <= self.alpha <= 1e100):

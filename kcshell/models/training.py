@@ -14,6 +14,7 @@ from kcshell.models.features import MISSING, Feature, Histogram, parse_number
 from kcshell.models.recipe import Recipe
 from kcshell.models.table import FEW_NUMBERS, Column, Table
 
+_BINS_WITHOUT_CLASS = 4
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])id$)|[a-z]I[dD]$")
 
 
@@ -30,7 +31,7 @@ class TrainingSet:
     """The rows of `table` that count, encoded. `notes` say what was left out."""
 
     table: Table
-    target: Encoded
+    target: Encoded | None
     features: tuple[Encoded, ...]
     notes: tuple[str, ...]
 
@@ -40,7 +41,7 @@ def training_set(table: Table, recipe: Recipe, budget: Budget) -> TrainingSet:
     table = _typed(table, recipe)
     names, notes = _feature_names(table, recipe)
     table, dropped = _usable_rows(table, recipe, names)
-    target = _target(table.column(recipe.target))
+    target = None if recipe.target is None else _target(table.column(recipe.target))
     models = {feature.name: feature for feature in recipe.like.features} if recipe.like else {}
     features = []
     for column in map(table.column, names):
@@ -53,7 +54,8 @@ def training_set(table: Table, recipe: Recipe, budget: Budget) -> TrainingSet:
 def _typed(table: Table, recipe: Recipe) -> Table:
     """The table with the columns marked that must be nominal. Every column named must exist."""
     for name in (recipe.target, *(recipe.features or ()), *recipe.drop, *recipe.cuts, *recipe.nominal):
-        table.column(name)
+        if name is not None:
+            table.column(name)
     nominal = set(recipe.nominal)
     if recipe.like:
         nominal |= {f.name for f in (recipe.like.target, *recipe.like.features) if not f.numeric}
@@ -93,7 +95,9 @@ def _is_identifier(column: Column) -> bool:
 
 
 def _usable_rows(table: Table, recipe: Recipe, names: list[str]) -> tuple[Table, list[str]]:
-    unusable: Bools = table.column(recipe.target).missing
+    unusable: Bools = (
+        np.zeros(len(table), np.bool_) if recipe.target is None else table.column(recipe.target).missing
+    )
     lack = f'no "{recipe.target}"'
     if recipe.missing == "drop":
         lack = "a missing value"
@@ -127,7 +131,7 @@ def _unbinned(column: Column) -> Feature:
 
 
 def _feature(
-    column: Column, target: Encoded, recipe: Recipe, like: Feature | None, budget: Budget
+    column: Column, target: Encoded | None, recipe: Recipe, like: Feature | None, budget: Budget
 ) -> Feature:
     given = recipe.cuts.get(column.name, like.cuts if like else None)
     if column.numbers is None:
@@ -142,8 +146,8 @@ def _feature(
         return _unbinned(column)
     if given is not None:
         cuts = list(given)
-    elif recipe.bins is not None:
-        cuts = quantile_cuts(histogram, recipe.bins)
+    elif recipe.bins is not None or target is None:
+        cuts = quantile_cuts(histogram, recipe.bins or _BINS_WITHOUT_CLASS)
     else:
         shape = (len(histogram.numbers) + 1, target.feature.arity)
         budget.reserve(48 * shape[0] * shape[1], f'binning "{column.name}" for {shape[1]:,} labels')

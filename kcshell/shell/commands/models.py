@@ -43,8 +43,7 @@ def _cuts(_: Context, node: Node) -> dict[str, tuple[float, ...]]:
     return {name: tuple(map(real_number, cuts)) for name, cuts in lists.items()}
 
 
-LEARNING = [
-    Option("class", COLUMN, "the column to predict", required=True),
+FITTING = [
     Option("features", COLUMN, "the columns to use; by default all but identifiers", many=True),
     Option("drop", COLUMN, "columns to leave out", many=True),
     Option("alpha", real("A"), "added to every count; 1 by default"),
@@ -54,6 +53,7 @@ LEARNING = [
     NOMINAL,
     MISSING,
 ]
+LEARNING = [Option("class", COLUMN, "the column to predict", required=True), *FITTING]
 
 
 def learn(

@@ -1,0 +1,89 @@
+"""Required and forbidden edges, and why some cannot be met."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from itertools import combinations
+
+import numpy as np
+
+from kcshell.arrays import Bools, Indices
+from kcshell.budget import Budget
+from kcshell.errors import KcshellError, suggestion
+
+Edge = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """The parents that each variable must have, and those that it must not."""
+
+    required: tuple[frozenset[int], ...]
+    forbidden: tuple[frozenset[int], ...]
+
+    def allows(self, child: int, parents: Indices) -> Bools:
+        """Which rows of parents the child may have."""
+        allowed = np.ones(len(parents), np.bool_)
+        for parent in self.required[child] | self.forbidden[child]:
+            allowed &= (parents == parent).any(axis=1) == (parent in self.required[child])
+        return allowed
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The DAGs wanted, in the user's terms: `k` counts the class, if there is one."""
+
+    k: int
+    require: tuple[Edge, ...] = ()
+    forbid: tuple[Edge, ...] = ()
+
+    def constraints(self, names: Sequence[str], target: str | None, most: int, budget: Budget) -> Constraints:
+        """Over `names`, which lack the class, and may each have `most` parents besides it."""
+        self._check_edges([*names, *([] if target is None else [target])], target)
+        required, forbidden = _by_child(self.require, names), _by_child(self.forbid, names)
+        try:
+            TopologicalSorter(dict(enumerate(required))).prepare()
+        except CycleError as error:
+            cycle = "->".join(names[v] for v in error.args[1])
+            raise KcshellError(f"the required edges form the cycle {cycle}; leave one out") from None
+        moral = [pair for v, parents in enumerate(required) for pair in combinations([v, *parents], 2)]
+        if not _coverable(moral, self.k - (target is not None), budget):
+            raise KcshellError(
+                f"the required edges {', '.join(map('->'.join, self.require))} need a vertex cover of more "
+                f"than {self.k}{', the class included' * (target is not None)}; raise --k or require fewer"
+            )
+        for name, parents in zip(names, required, strict=True):
+            if len(parents) > most:
+                raise KcshellError(f'"{name}" is required to have more parents than --max-parents allows')
+        return Constraints(required, forbidden)
+
+    def _check_edges(self, names: Sequence[str], target: str | None) -> None:
+        for edge in (*self.require, *self.forbid):
+            for name in edge:
+                if name not in names:
+                    raise KcshellError(
+                        f'there is no variable "{name}" for {"->".join(edge)}{suggestion(name, names)}'
+                    )
+        for parent, child in self.require:
+            if (parent, child) in self.forbid:
+                raise KcshellError(f"{parent}->{child} is both required and forbidden; leave one out")
+            if child == target:
+                raise KcshellError(f"{parent}->{child} cannot be required: the class has no parents")
+        for parent, child in self.forbid:
+            if parent == target != child:
+                raise KcshellError(
+                    f"{parent}->{child} cannot be forbidden: the class is a parent of every feature"
+                )
+
+
+def _by_child(edges: Sequence[Edge], names: Sequence[str]) -> tuple[frozenset[int], ...]:
+    index = {name: v for v, name in enumerate(names)}
+    return tuple(frozenset(index[a] for a, b in edges if b == name and a in index) for name in names)
+
+
+def _coverable(edges: Sequence[tuple[int, int]], k: int, budget: Budget) -> bool:
+    """Whether k vertices touch every edge. One of them is an end of the first."""
+    budget.check()
+    if len(edges) <= k or k == 0:
+        return len(edges) <= k
+    return any(_coverable([edge for edge in edges if v not in edge], k - 1, budget) for v in edges[0])

@@ -1,0 +1,33 @@
+"""Estimates of time and memory, made before the work starts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+LONG = 3600.0
+"""Seconds of work that nobody should begin unawares."""
+
+_HUGE = 10**200
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    memory: float
+
+    @staticmethod
+    def of(nanoseconds: int, memory: int) -> "Cost":
+        """From counts that may be too large for floating point."""
+        return Cost(min(nanoseconds, _HUGE) / 1e9, float(min(memory, _HUGE)))
+
+    def fits(self, seconds: float, memory: float) -> bool:
+        return self.seconds <= seconds and self.memory <= memory
+
+    def __str__(self) -> str:
+        time = f"{self.seconds / 3600:.3g} hours" if self.seconds >= 3600 else f"{self.seconds:.0f} s"
+        return f"about {time} and {self.memory / 2**30:.3g} GB"
+
+
+def largest_feasible(cost: Callable[[int], Cost], below: int, seconds: float, memory: float) -> int | None:
+    """The last bound before the first that costs too much."""
+    first = next((k for k in range(below) if not cost(k).fits(seconds, memory)), below)
+    return first - 1 if first else None
