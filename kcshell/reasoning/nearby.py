@@ -171,7 +171,8 @@ def _distance(leads: Floats) -> Floats:
     """
     gain = leads[1] - leads[0]
     gap = np.maximum(-leads[0], leads[1])
-    return np.where(gain < 0, gap, FAR + _CONTEXT_WEIGHT * gain + gap)
+    distance: Floats = np.where(gain < 0, gap, FAR + _CONTEXT_WEIGHT * gain + gap)
+    return distance
 
 
 def _loses(tallies: Ints, label: int) -> Bools:
