@@ -9,12 +9,12 @@ from kcshell.arrays import Bools, Indices
 from kcshell.budget import Budget
 from kcshell.compiler.diagram import Diagram
 from kcshell.errors import BudgetError, KcshellError
+from kcshell.models.estimates import Estimate
 from kcshell.models.table import Column, Table
 from kcshell.reasoning.distributions import Weighted
 from kcshell.reasoning.formulas import Decision, Formula, Threshold, all_of, subformulas
 from kcshell.reasoning.grounding import conjuncts
 from kcshell.reasoning.problem import Problem, pose
-from kcshell.reasoning.results import Estimate
 from kcshell.reasoning.rows import Rows
 from kcshell.reasoning.space import Space
 

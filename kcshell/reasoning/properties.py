@@ -8,6 +8,7 @@ from kcshell.arrays import Bools
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.classifier import Classifier
+from kcshell.models.estimates import Estimate
 from kcshell.models.features import Feature
 from kcshell.reasoning.cases import Cases
 from kcshell.reasoning.changes import Property, independence, monotonicity
@@ -17,7 +18,7 @@ from kcshell.reasoning.pairs import checked_pair, find_violation, has_pair
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.property_results import PropertyVerdict
 from kcshell.reasoning.quantities import probability
-from kcshell.reasoning.results import Estimate, Outcome, Probability
+from kcshell.reasoning.results import Outcome, Probability
 from kcshell.reasoning.tallies import tallies_of
 from kcshell.reasoning.verdicts import require_consistent
 

@@ -1,6 +1,5 @@
 """What queries return: small frozen records, which the shell renders as text or JSON."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -8,6 +7,7 @@ from fractions import Fraction
 from typing import Any, Self
 
 from kcshell.budget import Budget
+from kcshell.models.estimates import Estimate
 from kcshell.models.features import Feature, Instance
 from kcshell.models.table import Table
 
@@ -51,43 +51,6 @@ class Verdict(Answer):
         if self.outcome is Outcome.UNKNOWN:
             raise TypeError("this verdict is unknown, so it is neither true nor false; read its outcome")
         return self.outcome is Outcome.HOLDS
-
-
-@dataclass(frozen=True, kw_only=True)
-class Estimate:
-    """A sampled interval, which holds the true value with this confidence only.
-
-    It is `trusted`, and may decide an assertion, if the user chose the confidence.
-    """
-
-    hits: int
-    samples: int
-    confidence: float = 0.99
-    trusted: bool = False
-
-    @property
-    def value(self) -> float:
-        return self.hits / self.samples
-
-    @property
-    def lower(self) -> float:
-        return self._end(0.0)
-
-    @property
-    def upper(self) -> float:
-        return self._end(1.0)
-
-    def at(self, confidence: float | None) -> "Estimate":
-        return self if confidence is None else replace(self, confidence=confidence, trusted=True)
-
-    def _end(self, far: float) -> float:
-        """The farthest rate, toward `far`, that Chernoff's bound does not rule out."""
-        near = value = self.value
-        while (rate := (near + far) / 2) not in (near, far):
-            divergence = sum(p * math.log(p / q) for p, q in ((value, rate), (1 - value, 1 - rate)) if p)
-            plausible = self.samples * divergence <= math.log(2 / (1 - self.confidence))
-            near, far = (rate, far) if plausible else (near, rate)
-        return far
 
 
 @dataclass(frozen=True, kw_only=True)

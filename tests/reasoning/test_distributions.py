@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kcshell.budget import Budget
+from kcshell.models.estimates import Estimate
 from kcshell.models.table import Table
 from kcshell.reasoning.assertions import check
 from kcshell.reasoning.compilation import compile_formula
@@ -15,7 +16,7 @@ from kcshell.reasoning.draws import estimate
 from kcshell.reasoning.formulas import TRUE, member
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.quantities import probability
-from kcshell.reasoning.results import Estimate, Outcome, Quantity
+from kcshell.reasoning.results import Outcome, Quantity
 from kcshell.reasoning.rows import holds_in
 from tests import oracle
 from tests.worlds import worlds

@@ -1,0 +1,65 @@
+"""What sampling and counting return."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kcshell.arrays import Floats, Ints
+from kcshell.models.estimates import Estimate
+
+Dag = tuple[tuple[int, ...], ...]
+"""Each node's parents, in ascending order."""
+
+
+@dataclass(frozen=True)
+class Draws:
+    """`acceptance` is the share of proposals that passed the duplicate test, or 0 if there were none."""
+
+    dags: list[Dag]
+    acceptance: float
+    met: bool
+
+
+@dataclass(frozen=True)
+class Weight:
+    """Bounds on the log of the total weight. They are certain if `confidence` is None."""
+
+    log_lower: float
+    log_upper: float
+    exact: bool
+    confidence: float | None
+    met: bool
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeProbabilities:
+    """Bounds by [parent, child], which hold all at once. They are certain if `confidence` is None."""
+
+    lower: Floats
+    upper: Floats
+    exact: bool
+    confidence: float | None
+    met: bool
+
+
+def edge_intervals(dags: Sequence[Dag], n: int, confidence: float) -> EdgeProbabilities:
+    """The intervals that independent draws on `n` nodes support."""
+    hits = np.zeros((n, n), np.int64)
+    for dag in dags:
+        for child, parents in enumerate(dag):
+            for parent in parents:
+                hits[parent, child] += 1
+    return EdgeProbabilities(*edge_bounds(hits, len(dags), confidence), False, confidence, True)
+
+
+def edge_bounds(hits: Ints, draws: int, confidence: float) -> tuple[Floats, Floats]:
+    """Lower and upper bounds from the draws that have each edge. The edges share the risk equally."""
+    n = len(hits)
+    lower, upper = np.zeros((n, n)), np.ones((n, n))
+    each = 1 - (1 - confidence) / max(n * (n - 1), 1)
+    for count in np.unique(hits).tolist() if draws else ():
+        estimate = Estimate(hits=count, samples=draws, confidence=each)
+        lower[hits == count], upper[hits == count] = estimate.lower, estimate.upper
+    np.fill_diagonal(upper, 0)
+    return lower, upper
