@@ -7,11 +7,12 @@ from kcshell.errors import suggestion
 from kcshell.models.table import Table
 from kcshell.reasoning.formulas import Formula
 from kcshell.shell.context import Context
-from kcshell.shell.declarations import Command, Kind, Option
+from kcshell.shell.declarations import CLAIMING, Command, Kind, Option
 from kcshell.shell.kinds import GIVEN, UNDER
 from kcshell.shell.session import Assumption, Reply
 from kcshell.shell.syntax import Node, shorten
 from kcshell.shell.tokens import SourceError
+from kcshell.structures.averaging import Structures
 
 
 class _Slot(NamedTuple):
@@ -34,7 +35,9 @@ def invoke(context: Context, call: Node) -> Reply:
         reply = command.handler(context, *(values[slot.node] for slot in arguments), **keywords)
     for slots in (slots for option, slots in options.items() if option.name == UNDER.name):
         reply = reply._replace(under=slots[0].node.text)
-    if GIVEN in command.options and command.name != "assert":  # which passes on those of its evidence
+    # A claim passes on the restrictions of its evidence, and none bear on structures.
+    of_structures = any(isinstance(value, Structures) for value in values.values())
+    if GIVEN in command.options and command.name not in CLAIMING and not of_structures:
         reply = restricted(context, reply)
     return reply
 

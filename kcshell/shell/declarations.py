@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 Handler = Callable[..., Reply]
 Gives = Literal["nothing", "value", "number", "verdict"]
 
+CLAIMING = ("assert", "share")
+"""The commands whose argument may itself be a query."""
+
 
 class Kind(NamedTuple):
     """The type of an argument or of an option's value.

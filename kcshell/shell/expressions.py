@@ -17,6 +17,7 @@ from kcshell.shell.session import unwrapped
 from kcshell.shell.syntax import Node, shorten
 from kcshell.shell.tokens import quote
 from kcshell.shell.views import noun
+from kcshell.structures.averaging import Drawn
 
 T = TypeVar("T")
 
@@ -160,10 +161,13 @@ def _filter(context: Context, node: Node) -> Table:
     return rows.select(holds_in(formula(replace(context, table=rows), condition), rows, context.budget))
 
 
-def _row(context: Context, node: Node) -> Instance:
+def _row(context: Context, node: Node) -> object:
     source, index = node.parts
-    rows = table(context, source)
+    rows = expect(context, source, (Table, Drawn), "a table")
     with index.blamed():
+        if isinstance(rows, Drawn):
+            return rows.model(whole_number(index), context.budget)
+        assert isinstance(rows, Table)
         return dict(rows.row(whole_number(index)))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from kcshell.errors import suggestion
+from kcshell.errors import KcshellError, suggestion
 from kcshell.models.classifier import Classifier
 from kcshell.models.network import Network
 from kcshell.models.table import Table
@@ -18,6 +18,9 @@ from kcshell.shell.numbers import real_number, whole_number
 from kcshell.shell.session import Session
 from kcshell.shell.syntax import Node, shorten
 from kcshell.shell.tokens import quote
+from kcshell.structures.averaging import Structures
+
+DEFAULT_CONFIDENCE = 0.99
 
 Distribution = Classifier | Network | Table | Generator | Literal["uniform"] | None
 
@@ -62,6 +65,20 @@ def precision(
     return Precision(context.session.eps if eps is None else eps, exact, eps is None, method)
 
 
+def effort(
+    context: Context, eps: float | None, exact: bool, confidence: float | None
+) -> tuple[float, float, bool | None, int]:
+    """What `Structures` takes: exact if asked, else not if an eps was, else exact where that is cheap."""
+    insist = True if exact else None if eps is None else False
+    return eps or context.session.eps, confidence or DEFAULT_CONFIDENCE, insist, context.session.fresh_seed()
+
+
+def refuse_for_structures(context: Context, **options: object) -> None:
+    for name, value in {"given": context.condition, **options}.items():
+        if value:
+            raise KcshellError(f"--{name} is for formulas, and does not apply to structures")
+
+
 def _feature_names(session: Session) -> list[str]:
     return [quote(name, "`") for name in session.feature_names()]
 
@@ -96,6 +113,7 @@ def _confidence(_: Context, node: Node) -> float:
 
 
 FORMULA = value_of("F", "a formula", Formula)
+FORMULA_OR_STRUCTURES = value_of("F|STRUCTURES", "a formula or structures", Formula, Structures)
 MODEL = value_of("MODEL", "a model", Classifier)
 MODEL_OR_FORMULA = value_of("MODEL|F", "a model or a formula", Classifier, Formula)
 TABLE = value_of("TABLE", "a table", Table)

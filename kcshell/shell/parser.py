@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kcshell.shell.declarations import Command
+from kcshell.shell.declarations import CLAIMING, Command
 from kcshell.shell.hints import explain, unknown_command
 from kcshell.shell.numbers import parse_exact
 from kcshell.shell.script import Statement, depth_after
@@ -41,7 +41,7 @@ def mark_commands(statement: Statement, commands: Mapping[str, Command]) -> Stat
     if len(statement) > 1 and statement[0].type == "WORD" and statement[1].text == "=":
         target = [statement[0]._replace(type="TARGET"), statement[1]]
     call = _mark_command(statement[len(target) :], commands)
-    if call and (call[0].type, call[0].text) == ("COMMAND", "assert"):
+    if call and call[0].type == "COMMAND" and call[0].text in CLAIMING:
         call = _mark_query(call, commands)
     return target + call
 

@@ -9,7 +9,7 @@ from kcshell.models.classifier import Classifier
 from kcshell.reasoning.assertions import check, outcome_between
 from kcshell.reasoning.audits import Fairness
 from kcshell.reasoning.formulas import Formula
-from kcshell.reasoning.results import Count, Quantity, Verdict
+from kcshell.reasoning.results import Count, Outcome, Quantity, Verdict
 from kcshell.shell import expressions, views
 from kcshell.shell.calls import invoke, restricted
 from kcshell.shell.commands.queries import valid
@@ -67,13 +67,13 @@ def _assumptions(session: Session, *lines: str) -> Reply:
     return Reply(Message(lines, {"assumptions": [each.text for each in session.assumptions]}))
 
 
-_CLAIM = Kind("CLAIM", lambda _, node: node, lambda session: [*session.bindings, *FORMULA.offers(session)])
+CLAIM = Kind("CLAIM", lambda _, node: node, lambda session: [*session.bindings, *FORMULA.offers(session)])
 
 
 @topic.command(
     "assert",
     "make the exit status 1 unless a claim holds: a formula, [not] QUERY, or NAME[.FIELD] <= NUMBER",
-    _CLAIM,
+    CLAIM,
     options=[GIVEN, CONFIDENCE],
     examples=[
         "assert m == yes | m == no",
@@ -84,7 +84,19 @@ _CLAIM = Kind("CLAIM", lambda _, node: node, lambda session: [*session.bindings,
     ],
 )
 def assert_(context: Context, claim: Node, confidence: float | None = None) -> Reply:
-    context = replace(context, confidence=confidence)
+    outcome, verdict, evidence = judge(replace(context, confidence=confidence), claim)
+    assertion = Assertion(
+        outcome=outcome,
+        witnesses=verdict.witnesses,
+        ignored=getattr(evidence.value, "ignored", {}),
+        notes=tuple(dict.fromkeys([*views.notes(evidence), *verdict.notes])),
+        evidence=evidence,
+    )
+    return Reply(assertion, shorten(claim.text, 200), restrictions=evidence.restrictions)
+
+
+def judge(context: Context, claim: Node) -> tuple[Outcome, Verdict, Reply]:
+    """The claim's outcome, the verdict under its negations, and the answer that gave that."""
     negated, core = _without_negations(claim)
     if (found := _about_result(context, core)) is None:
         evidence = restricted(context, valid(context, expressions.formula(context, claim)))
@@ -92,14 +104,7 @@ def assert_(context: Context, claim: Node, confidence: float | None = None) -> R
     elif context.condition:
         raise KcshellError("--given cannot change an answer that is already bound; give it to that query")
     verdict, evidence = found
-    assertion = Assertion(
-        outcome=verdict.outcome.opposite if negated else verdict.outcome,
-        witnesses=verdict.witnesses,
-        ignored=getattr(evidence.value, "ignored", {}),
-        notes=tuple(dict.fromkeys([*views.notes(evidence), *verdict.notes])),
-        evidence=evidence,
-    )
-    return Reply(assertion, shorten(claim.text, 200), restrictions=evidence.restrictions)
+    return verdict.outcome.opposite if negated else verdict.outcome, verdict, evidence
 
 
 def _without_negations(claim: Node) -> tuple[bool, Node]:

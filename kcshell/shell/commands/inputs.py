@@ -3,8 +3,17 @@
 from kcshell.reasoning.formulas import Formula
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Option, Topic
-from kcshell.shell.kinds import FORMULA, GIVEN, UNDER, Distribution, whole
+from kcshell.shell.kinds import (
+    FORMULA,
+    FORMULA_OR_STRUCTURES,
+    GIVEN,
+    UNDER,
+    Distribution,
+    refuse_for_structures,
+    whole,
+)
 from kcshell.shell.session import Reply
+from kcshell.structures.averaging import Structures
 
 topic = Topic("Inputs")
 
@@ -24,12 +33,15 @@ def enumerate_(context: Context, formula: Formula, limit: int = 100_000) -> Repl
 
 @topic.command(
     "sample",
-    "independent, exact draws of inputs that satisfy a formula, as a table",
-    FORMULA,
+    "independent, exact draws of inputs that satisfy a formula, as a table; or of DAGs from structures",
+    FORMULA_OR_STRUCTURES,
     options=[Option("n", whole(), "how many; by default 10"), GIVEN, UNDER],
     examples=["refused = sample m == no --n 5"],
 )
-def sample(context: Context, formula: Formula, n: int = 10, under: Distribution = None) -> Reply:
+def sample(context: Context, formula: Formula | Structures, n: int = 10, under: Distribution = None) -> Reply:
+    if isinstance(formula, Structures):
+        refuse_for_structures(context, under=under is not None)
+        return Reply(formula.sample(n, context.session.fresh_seed(), context.budget), context.typed())
     from kcshell.reasoning.instances import sample_inputs
 
     drawn = sample_inputs(formula, context.given, n, context.budget, under, context.session.fresh_seed())

@@ -20,7 +20,6 @@ from kcshell.shell.kinds import (
     FEATURE_NAME,
     LABEL,
     MODEL,
-    MODEL_OR_FORMULA,
     ROWS,
     TABLE,
     real,
@@ -31,6 +30,7 @@ from kcshell.shell.numbers import real_number
 from kcshell.shell.session import Reply
 from kcshell.shell.syntax import Node
 from kcshell.shell.views.predictions import Truths
+from kcshell.structures.averaging import Drawn
 
 topic = Topic("Classifiers")
 
@@ -127,7 +127,7 @@ def _reobserved(
 @topic.command(
     "predict",
     "decide each row, summing out unknown values; or test a formula on each row",
-    MODEL_OR_FORMULA,
+    value_of("MODEL|F|DRAWS", "a model, a formula or draws of classifiers", Classifier, Formula, Drawn),
     ROWS,
     examples=[
         "predict m, d[0:5]",
@@ -135,13 +135,16 @@ def _reobserved(
         "predict m != yes & repaid == yes, d",
     ],
 )
-def predict(context: Context, subject: Classifier | Formula, rows: Table | Instance) -> Reply:
+def predict(context: Context, subject: Classifier | Formula | Drawn, rows: Table | Instance) -> Reply:
     if not isinstance(rows, Table):
-        omitted = {f.name: _NO_VALUE for f in subject.features} if isinstance(subject, Classifier) else {}
+        model = subject.model(0, context.budget) if isinstance(subject, Drawn) else subject
+        omitted = {f.name: _NO_VALUE for f in model.features} if isinstance(model, Classifier) else {}
         instance = {**omitted, **rows} or {_NO_VALUE: _NO_VALUE}  # a row needs a column
         rows = Table.of([instance], instance)
     if isinstance(subject, Classifier):
         return Reply(prediction.predict(subject, rows, context.budget), context.typed())
+    if isinstance(subject, Drawn):
+        return Reply(subject.predict(rows, context.budget), context.typed())
     from kcshell.reasoning.rows import holds_in
 
     return Reply(Truths(holds_in(subject, rows, context.budget)), context.typed())

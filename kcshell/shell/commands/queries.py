@@ -14,16 +14,20 @@ from kcshell.shell.kinds import (
     EXACT,
     FEATURE_NAME,
     FORMULA,
+    FORMULA_OR_STRUCTURES,
     GIVEN,
     METHOD,
     MODEL,
     MODEL_OR_FORMULA,
     UNDER,
     Distribution,
+    effort,
     precision,
+    refuse_for_structures,
 )
 from kcshell.shell.session import Reply
 from kcshell.shell.syntax import Node
+from kcshell.structures.averaging import Structures
 
 topic = Topic("Queries")
 
@@ -93,26 +97,31 @@ _RANGE = Kind(
 
 @topic.command(
     "count",
-    "how many inputs satisfy a formula: exact, or within a factor of 1 + E",
-    FORMULA,
+    "how many inputs satisfy a formula, or the total weight of structures: exact, or within 1 + E",
+    FORMULA_OR_STRUCTURES,
     options=[
         GIVEN,
         Option("over", _RANGE, "range over a model's features, or these", many=True),
         EPS,
         EXACT,
         METHOD,
+        CONFIDENCE._replace(summary="for structures: that a sampled interval holds; by default 0.99"),
     ],
     examples=["count m == yes", "count sex == male --over m", "count threshold(3*x + 2*x*y - 5*z >= 1)"],
     gives="number",
 )
 def count(
     context: Context,
-    formula: Formula,
+    formula: Formula | Structures,
     over: tuple[Classifier | Feature, ...] = (),
     eps: float | None = None,
     exact: bool = False,
     method: Method = "additive",
+    confidence: float | None = None,
 ) -> Reply:
+    if isinstance(formula, Structures):
+        refuse_for_structures(context, over=over, method=method != "additive")
+        return Reply(formula.count(*effort(context, eps, exact, confidence), context.budget), context.typed())
     from kcshell.reasoning import quantities
 
     features = [each for each in over if isinstance(each, Feature)]

@@ -11,7 +11,9 @@ from kcshell.shell.views import (  # noqa: F401
     diagrams,
     explanations,
     inputs,
+    learning,
     messages,
+    posteriors,
     predictions,
     properties,
 )
@@ -26,6 +28,8 @@ def noun(value: object) -> str:
 
 def describe(reply: Reply, session: Session) -> list[Block]:
     blocks = list(view_of(reply.value).text(reply.value, reply, session))
+    if reply.search:
+        blocks[1:1] = learning.search_lines(reply.search)
     if reply.restrictions:
         blocks.append(f"  assuming {listing([shorten(text, 200) for text in reply.restrictions], 20)}")
     for feature, values in _ignored(reply).items():
@@ -35,6 +39,8 @@ def describe(reply: Reply, session: Session) -> list[Block]:
 
 def fields(reply: Reply, session: Session) -> Fields:
     result = view_of(reply.value).fields(reply.value, reply, session)
+    if reply.search:
+        result |= learning.search_fields(reply.search)
     if hasattr(reply.value, "ignored"):
         result |= {"assumptions": reply.restrictions, "ignored": dict(_ignored(reply))}
     return result | ({"notes": notes(reply)} if notes(reply) else {})
