@@ -117,7 +117,7 @@ class Interpreter:
             self.session.declare(context.declared)
             if target:
                 self.session.bind(target.text, reply)
-            self._statuses.update(_statuses_of(reply.value))
+            self._statuses.update(_statuses_of(reply.search or reply.value))
             command, seconds = _command_word(statement), time.perf_counter() - started
             self._report(reply, target and target.text, {"command": command, "seconds": seconds})
             if command == "assert" and isinstance(reply.value, Assertion):
@@ -126,10 +126,18 @@ class Interpreter:
                 self.assertions.append(
                     Check(reply.subject, result, details, origin, statement[0].line, seconds)
                 )
+            if command == "learn" and _cut_short(reply):
+                self._end_interrupted()
         except Stop:
             raise
         except (Exception, KeyboardInterrupt) as error:
             self.fail(error, origin, statement, time.perf_counter() - started)
+
+    def _end_interrupted(self) -> None:
+        """After Ctrl-C in a statement that still had an answer to give."""
+        if not self.session.interactive:
+            self._statuses.add(Status.INTERRUPTED)
+        raise Stop
 
     def _stream(self, line: str) -> None:
         if not self.terminal.as_json:
@@ -173,6 +181,10 @@ def _statuses_of(value: object) -> set[Status]:
         return {Status.ASSERTION_FAILED}
     spent = outcome is Outcome.UNKNOWN or not getattr(value, "met", True)
     return {Status.BUDGET_SPENT} if spent else set()
+
+
+def _cut_short(reply: Reply) -> bool:
+    return bool(getattr(reply.search or reply.value, "interrupted", False))
 
 
 def _interrupted(error: BaseException | None) -> bool:

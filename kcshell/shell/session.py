@@ -13,6 +13,7 @@ from kcshell.models.network import Network
 from kcshell.models.table import Table
 from kcshell.reasoning.compiled import CompiledModel, Generator
 from kcshell.reasoning.formulas import Formula, models_in, named_features
+from kcshell.structures.learnt import Optimum
 
 SCRIPT_TIMEOUT = 60.0
 
@@ -23,7 +24,8 @@ class Reply(NamedTuple):
     `subject` is what was asked about, or what a verdict says when it holds; `denial` is what it says
     when it fails. `restrictions` spell the assumptions and `--given` that restricted the answer.
     `under` spells the distribution, where the statement named one. `detailed` asks for all there is.
-    If `streamed`, the parts of the answer were shown as they were found.
+    If `streamed`, the parts of the answer were shown as they were found. A model of `learn vc` comes
+    with the `search` that found it.
     """
 
     value: object
@@ -33,6 +35,7 @@ class Reply(NamedTuple):
     under: str = ""
     detailed: bool = False
     streamed: bool = False
+    search: Optimum | None = None
 
 
 class Assumption(NamedTuple):

@@ -1,9 +1,10 @@
 """Required and forbidden edges, and why some cannot be met."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -46,8 +47,7 @@ class Limits:
         except CycleError as error:
             cycle = "->".join(names[v] for v in error.args[1])
             raise KcshellError(f"the required edges form the cycle {cycle}; leave one out") from None
-        moral = [pair for v, parents in enumerate(required) for pair in combinations([v, *parents], 2)]
-        if not _coverable(moral, self.k - (target is not None), budget):
+        if vertex_cover(moral_edges(required), self.k - (target is not None), budget) is None:
             raise KcshellError(
                 f"the required edges {', '.join(map('->'.join, self.require))} need a vertex cover of more "
                 f"than {self.k}{', the class included' * (target is not None)}; raise --k or require fewer"
@@ -81,9 +81,20 @@ def _by_child(edges: Sequence[Edge], names: Sequence[str]) -> tuple[frozenset[in
     return tuple(frozenset(index[a] for a, b in edges if b == name and a in index) for name in names)
 
 
-def _coverable(edges: Sequence[tuple[int, int]], k: int, budget: Budget) -> bool:
-    """Whether k vertices touch every edge. One of them is an end of the first."""
+def moral_edges(parents: Sequence[Collection[int]]) -> list[tuple[int, int]]:
+    """The pairs within each family."""
+    return sorted({pair for v, own in enumerate(parents) for pair in combinations(sorted([v, *own]), 2)})
+
+
+def vertex_cover(edges: Sequence[tuple[int, int]], k: int, budget: Budget) -> set[int] | None:
+    """At most k vertices that touch every edge, if there are such. They hold a vertex or its neighbours."""
     budget.check()
-    if len(edges) <= k or k == 0:
-        return len(edges) <= k
-    return any(_coverable([edge for edge in edges if v not in edge], k - 1, budget) for v in edges[0])
+    if not edges:
+        return set()
+    ((busiest, _),) = Counter(chain.from_iterable(edges)).most_common(1)
+    for taken in ({busiest}, {v for edge in edges if busiest in edge for v in edge} - {busiest}):
+        if len(taken) <= k:
+            rest = vertex_cover([edge for edge in edges if taken.isdisjoint(edge)], k - len(taken), budget)
+            if rest is not None:
+                return taken | rest
+    return None

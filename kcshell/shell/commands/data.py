@@ -23,7 +23,7 @@ MISSING = Option(
 
 @topic.command(
     "load",
-    "read a table or a network, in the format of the file's extension",
+    "read a table, a network or local scores, in the format of the file's extension",
     FILE,
     options=[
         Option("as", word("FORMAT", "a format"), "the format, whatever the extension"),

@@ -13,6 +13,7 @@ from kcshell.shell.kinds import COLUMN, choice, real, value_of, whole
 from kcshell.shell.syntax import Node
 from kcshell.structures.constraints import Edge, Limits
 from kcshell.structures.families import Families, from_scores, from_table
+from kcshell.structures.learnt import CoverLearner
 from kcshell.structures.local import LocalScores, Origin, Scoring
 
 
@@ -64,7 +65,9 @@ def families_for(
     """What the `FAMILY_OPTIONS` ask for. With `prune`, families that no optimum needs may be left out."""
     limits = Limits(k, require, forbid)
     if (data := source if isinstance(source, Table) else source.origin) is not None:
-        return from_table(origin_for(data, class_, **options), limits, context.budget, prune=prune)
+        origin = origin_for(data, class_, **options)
+        recipe = replace(origin.recipe, learner=CoverLearner(limits, origin.scoring))
+        return from_table(replace(origin, recipe=recipe), limits, context.budget, prune=prune)
     assert isinstance(source, LocalScores)
     max_parents = options.pop("max_parents", None)
     if options:

@@ -1,0 +1,65 @@
+"""Local scores, and the best network under a vertex cover bound."""
+
+from dataclasses import replace
+from typing import Any
+
+from kcshell.models.table import Table
+from kcshell.shell.commands.families import (
+    FAMILY_OPTIONS,
+    SCORING_OPTIONS,
+    TABLE_OR_SCORES,
+    families_for,
+    origin_for,
+)
+from kcshell.shell.context import Context
+from kcshell.shell.declarations import Option, Topic
+from kcshell.shell.kinds import TABLE, whole, word
+from kcshell.shell.session import Reply
+from kcshell.structures.constraints import Limits
+from kcshell.structures.families import from_table
+from kcshell.structures.local import LocalScores
+
+topic = Topic("Structure learning")
+
+_USUAL_PARENTS = 3
+
+
+@topic.command(
+    "scores",
+    "score the parent sets of every column",
+    TABLE,
+    options=[
+        Option(
+            "k", whole("K"), "the families that this cover bound can use; else --max-parents, or 3 parents"
+        ),
+        *SCORING_OPTIONS,
+    ],
+    examples=['s = scores d --score bic --max-parents 2; save s, "loans.jkl"'],
+)
+def scores(context: Context, table: Table, k: int | None = None, **options: Any) -> Reply:
+    origin = origin_for(table, **options)
+    limits = Limits(options.get("max_parents", _USUAL_PARENTS) if k is None else k)
+    return Reply(replace(from_table(origin, limits, context.budget).scores, origin=origin))
+
+
+@topic.command(
+    "learn vc",
+    "learn the best network whose moral graph has a vertex cover of at most K",
+    TABLE_OR_SCORES,
+    options=[
+        *FAMILY_OPTIONS,
+        Option("scheduler", word("ADDRESS", "an address"), "search on this Dask cluster, not on threads"),
+    ],
+    examples=[
+        "v = learn vc d --class repaid --k 2",
+        "learn vc d --k 2 --require age->repaid --forbid sex->age",
+    ],
+)
+def learn_vc(
+    context: Context, source: Table | LocalScores, scheduler: str | None = None, **options: Any
+) -> Reply:
+    from kcshell.structures.optimum import optimum
+
+    families = families_for(context, source, prune=True, **options)
+    found = optimum(families, context.budget, scheduler, context.note)
+    return Reply(found) if found.model is None else Reply(found.model, search=found)
