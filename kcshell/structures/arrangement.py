@@ -98,7 +98,7 @@ def _best_entered(best: Floats, placed: int, c: int, slots: Ints, depth: int) ->
     for d in range(depth):
         if best[placed, 1 + c, slots[d]] > best[placed, 1 + c, choice]:
             choice = slots[d]
-    return choice
+    return int(choice)
 
 
 @inlined

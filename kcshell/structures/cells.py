@@ -89,7 +89,7 @@ def _tabulate(ess: float, sizes: Floats) -> Floats:
 @kernel
 def set_term(terms: Terms, size: float, counts: Indices) -> float:
     """f of a table with `size` cells, of which those not in `counts` are empty."""
-    i = min(np.searchsorted(terms.sizes, size), len(terms.sizes) - 1)
+    i = min(int(np.searchsorted(terms.sizes, size)), len(terms.sizes) - 1)
     known, limit = terms.table[i], _TABULATED_COUNTS if terms.sizes[i] == size else 1
     total = 0.0
     for count in counts:

@@ -101,7 +101,7 @@ class _Search:
             self._running.popleft()
             for fork in found.forks:
                 self._queue(fork, bound)
-            while self._waiting and len(self._running) < 4 * workers.count:
+            while self._waiting and len(self._running) < 4 * workers.cores:
                 key, _, fork = heapq.heappop(self._waiting)
                 if self.promising(-key):
                     send(fork.first(), -key)

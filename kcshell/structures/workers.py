@@ -16,7 +16,7 @@ class Workers(NamedTuple):
     """A task that takes `shared` as an argument receives the value that all tasks share."""
 
     executor: Executor
-    count: int
+    cores: int
     shared: Any
 
 
@@ -46,5 +46,5 @@ def cluster(address: str, shared: object) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise KcshellError(f'no Dask scheduler answers at "{address}": {error}') from None
     with client:
-        count = max(sum(client.nthreads().values()), 1)
-        yield Workers(client.get_executor(pure=False), count, client.submit(copy, shared, pure=False))
+        total = max(sum(client.nthreads().values()), 1)
+        yield Workers(client.get_executor(pure=False), total, client.submit(copy, shared, pure=False))
