@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from fractions import Fraction
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
@@ -16,10 +17,24 @@ def ranking(n: int, k: int, covers: int) -> Cost:
     return Cost.of(covers * n * (k + 1) * 2**k * ARC_NANOSECONDS, covers * (8 * k + 32) + 8**k * ARC_BYTES)
 
 
+def ordering(n: int, k: int, covers: int) -> Cost:
+    """Bounding every order of the covers."""
+    return Cost.of(covers * (math.factorial(k) * (n * 2**k + 3**k) + 4 * n * (k + 1) ** 2 * 2**k), 0)
+
+
+def layering_count(k: int) -> int:
+    """About the number of ordered partitions of a cover."""
+    return 1 + math.floor(Fraction(7, 10) * math.factorial(k) * Fraction(144, 100) ** k)
+
+
 def layering(n: int, k: int, covers: int) -> Cost:
-    """Bounding every layering of the covers. Each has about 0.7 k! 1.44^k."""
-    layerings = 1 + 7 * math.factorial(k) * 144**k // (10 * 100**k)
-    return Cost.of(covers * layerings * (n - k + 1) * 2 * 4**k * ARC_NANOSECONDS, 0)
+    """Bounding every layering of the covers."""
+    return Cost.of(covers * layering_count(k) * (n - k + 1) * 2 * 4**k * ARC_NANOSECONDS, 0)
+
+
+def weighing(n: int, k: int, covers: int) -> Cost:
+    """Weighing every layering of the covers, whose nodes must all have a child."""
+    return Cost.of(covers * layering_count(k) * (n - k + 1) * 8**k * ARC_NANOSECONDS, 0)
 
 
 def shaping(n: int, k: int, covers: int) -> Cost:
@@ -32,7 +47,7 @@ def require(cost: Callable[[int, int, int], Cost], n: int, k: int, covers: int, 
     """Refuse this cost, naming the largest k that fits even if no cover can be left out."""
 
     def worst(bound: int) -> Cost:
-        parts = [part(n, bound, math.comb(n, bound)) for part in {ranking, layering, cost}]
+        parts = [part(n, bound, math.comb(n, bound)) for part in {ranking, ordering, layering, cost}]
         return Cost(sum(part.seconds for part in parts), max(part.memory for part in parts))
 
     seconds = max(LONG, budget.seconds) if budget.seconds < math.inf else LONG

@@ -23,10 +23,11 @@ from kcshell.models.estimates import Estimate
 from kcshell.structures import effort
 from kcshell.structures.local import LocalScores
 from kcshell.structures.paths import edge_shares
-from kcshell.structures.proposal import Survey, in_threads, log_sum
+from kcshell.structures.proposal import Survey, log_sum
 from kcshell.structures.rejection import Accepted, attempt
 from kcshell.structures.results import Dag, Draws, EdgeProbabilities, Weight, edge_bounds
 from kcshell.structures.shapes import Shaped
+from kcshell.structures.steps import in_threads
 
 CHEAP_SECONDS = 3
 CHEAP_BYTES = 2**27
@@ -68,12 +69,12 @@ class Posterior:
             if self._exactly(exact, budget):
                 total = self._exact_total(budget)
                 return Weight(total, total, True, None, True)
-            looks = _Looks(confidence)
+            looks, proposed = _Looks(confidence), survey.proposal(budget).log_total
             for size, batch in self._batches(seed, budget):
                 hits, trials = hits + len(batch.parents), trials + size
                 if looks.due(trials) and hits:
                     rate = Estimate(hits=hits, samples=trials, confidence=looks.confidence)
-                    lower, upper = (survey.log_upper + math.log(end) for end in (rate.lower, rate.upper))
+                    lower, upper = (proposed + math.log(end) for end in (rate.lower, rate.upper))
                     sampled = min(max(lower, survey.log_lower), upper), upper
                     if upper - sampled[0] <= math.log1p(eps):
                         return Weight(*sampled, False, confidence, True)

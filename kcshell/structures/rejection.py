@@ -1,5 +1,6 @@
 """Independent trials, each of which gives a DAG in proportion to its weight, or nothing."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,9 @@ from kcshell.arrays import Indices, Ints
 from kcshell.budget import Budget
 from kcshell.structures.duplicates import cores_of, duplicates
 from kcshell.structures.paths import walk
-from kcshell.structures.proposal import Survey, log_sum
+from kcshell.structures.proposal import Survey
 from kcshell.structures.results import Dag
+from kcshell.structures.steps import in_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,26 +38,25 @@ def attempt(survey: Survey, trials: int, random: np.random.Generator, budget: Bu
     keeps it with probability 1 / its decompositions. The DAGs stay in the order of their trials.
     """
     proposal, weights = survey.proposal(budget), survey.weights(budget)
-    shares = np.exp(proposal.logs - log_sum(proposal.logs))
-    rows = random.choice(len(shares), trials, p=shares / shares.sum())
+    rows = proposal.pick(trials, random)
+    chances = random.random((trials, 2 + survey.n * (survey.k + 1)))
+    automata = {
+        kind: survey.automaton(survey.layered(proposal.kinds[kind]), budget)
+        for kind in np.unique(proposal.kind[rows])
+    }
     parents = np.full((trials, survey.n, survey.k + 1), -1, np.int32)
-    accepted, tested = np.zeros(trials, np.bool_), 0
-    for row in np.unique(rows):
-        budget.check()
-        mine, layers = np.flatnonzero(rows == row), proposal.kinds[proposal.kind[row]]
-        cover, automaton = (
-            proposal.covers[row, : len(layers)],
-            survey.automaton(survey.layered(layers), budget),
-        )
-        total, inner, outer = walk(
-            automaton, weights, cover, random.random((len(mine), len(automaton.stages)))
-        )
+    tested, accepted = np.zeros((2, trials), np.bool_)
+
+    def run(alike: Ints) -> None:
+        row = rows[alike[0]]
+        cover = proposal.covers[row, : len(proposal.kinds[proposal.kind[row]])]
+        total, inner, outer = walk(automata[proposal.kind[row]], weights, cover, chances[alike])
         if len(inner):
-            real = random.random(len(mine)) < np.exp(total - proposal.logs[row])
-            accepted[mine] = real & (random.integers(duplicates(cores_of(cover, inner, outer))) == 0)
-            tested += int(real.sum())
-            parents[mine, :, : len(cover)] = np.where(
-                inner[..., None] >> np.arange(len(cover)) & 1, cover, -1
-            )
-            parents[mine, :, -1] = outer
-    return Accepted(parents[accepted], tested)
+            tested[alike] = chances[alike, -1] < math.exp(total - proposal.logs[row])
+            accepted[alike] = chances[alike, -2] * duplicates(cores_of(cover, inner, outer)) < 1
+            inside = inner[..., None] >> np.arange(len(cover)) & 1
+            parents[alike, :, : len(cover)], parents[alike, :, -1] = np.where(inside, cover, -1), outer
+
+    order = np.argsort(rows, kind="stable")
+    list(in_threads(run, np.split(order, np.flatnonzero(np.diff(rows[order])) + 1), budget))
+    return Accepted(parents[tested & accepted], int(tested.sum()))

@@ -83,24 +83,3 @@ def around(weights: Weights, cover: Indices) -> tuple[Floats, Indices]:
                 if not mask >> role & 1:
                     table[role, turn, mask] = _log(weights, cover[role], cover, order, mask, outside[turn])
     return table, outside
-
-
-@kernel
-def cyclic_bounds(weights: Weights, covers: Indices, full: bool) -> Floats:
-    """For each cover, the log weight of all choices of families around it, with cycles or without."""
-    size = covers.shape[1]
-    bounds = np.zeros(len(covers))
-    for row in range(len(covers)):
-        table, outside = around(weights, covers[row])
-        for role in range(size):
-            total = -np.inf
-            for turn in range(0 if full else len(outside) - 1, len(outside)):
-                for mask in range(1 << size):
-                    total = add(total, table[role, turn, mask])
-            bounds[row] += total
-        for turn in range(len(outside) - 1):
-            total = -np.inf
-            for mask in range(1 << size):
-                total = add(total, table[size, turn, mask])
-            bounds[row] += total
-    return bounds

@@ -17,7 +17,7 @@ from kcshell.structures.posterior import Posterior
 from kcshell.structures.results import Dag, edge_intervals
 
 Families = list[dict[tuple[int, ...], float]]
-KINDS = ("unit", "mild", "skewed", "sparse", "missing")
+KINDS = ("unit", "mild", "steep", "skewed", "sparse", "missing")
 SURE = 1 - 1e-6
 COUNTS = {
     3: (1, 16, 25),
@@ -49,7 +49,7 @@ def smallest_covers(n: int) -> dict[Dag, int]:
 
 def families(n: int, kind: str, seed: int = 0, most: int = 5) -> Families:
     random = np.random.default_rng(seed)
-    spread = {"unit": 0, "skewed": 400}.get(kind, 1)
+    spread = {"unit": 0, "steep": 15, "skewed": 400}.get(kind, 1)
     return [
         {
             parents: spread * random.normal() - 6 * len(parents) * (kind == "sparse")
@@ -104,13 +104,15 @@ def check_sums(weights: Families, k: int, seed: int) -> None:
     assert (found.lower - 1e-9 <= edges).all() and (edges <= found.upper + 1e-9).all()
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=120, deadline=None, derandomize=True)
 @given(st.integers(1, 4), st.integers(0, 4), st.sampled_from(KINDS), st.integers(0, 999), st.integers(1, 3))
 def test_sums_agree_with_enumeration(n, k, kind, seed, most):
     check_sums(families(n, kind, seed, most), k, seed)
 
 
-@pytest.mark.parametrize(("k", "kind"), [(2, "mild"), (2, "sparse"), (3, "skewed"), (3, "missing")])
+@pytest.mark.parametrize(
+    ("k", "kind"), [(2, "mild"), (2, "sparse"), (3, "steep"), (3, "skewed"), (3, "missing")]
+)
 def test_sums_on_five_nodes(k, kind):
     check_sums(families(5, kind), k, 0)
 
@@ -141,6 +143,15 @@ def test_draws_follow_their_distribution(k, kind):
     assert abs(repeats - expected) <= 5 * math.sqrt(expected) + 1
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_estimates_agree_with_exact_sums_beyond_enumeration(kind):
+    posterior = posterior_of(families(9, kind, most=3), 3 if kind == "steep" else 2)
+    exact, estimate = (posterior.count(0.1, SURE, wish, 0, Budget()) for wish in (True, False))
+    assert estimate.log_lower - 1e-9 <= exact.log_lower <= estimate.log_upper + 1e-9
+    exact, estimate = (posterior.edges(0.1, SURE, wish, 0, Budget()) for wish in (True, False))
+    assert (estimate.lower - 1e-9 <= exact.lower).all() and (exact.lower <= estimate.upper + 1e-9).all()
+
+
 def test_sparse_graphs_are_seldom_rejected():
     assert posterior_of(families(14, "sparse", most=2), 2).sample(300, 0, Budget()).acceptance >= 1 / 4
 
@@ -151,7 +162,7 @@ def test_draws_depend_on_the_seed_alone():
     assert used.sample(50, 7, Budget()) == fresh.sample(50, 7, Budget()) != fresh.sample(50, 8, Budget())
 
 
-@pytest.mark.parametrize("steps", [0, 2, 5, 9, 14])
+@pytest.mark.parametrize("steps", [0, 2, 5, 9, 14, 20])
 def test_an_ended_budget_leaves_sound_bounds(steps):
     def ending() -> Budget:
         heard, stopped = [], []
