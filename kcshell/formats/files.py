@@ -1,51 +1,57 @@
 """Loading and saving by a file's extension. A new format joins `FORMATS`."""
 
-import gzip
 import os
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from kcshell.errors import KcshellError, suggestion
-from kcshell.formats import bif, csv, jkl
-from kcshell.models.network import Network
+from kcshell.formats import bif, csv, jkl, packing
+from kcshell.formats.header import FIRST_ROW, Header
 from kcshell.models.table import Table
-from kcshell.structures.local import LocalScores
-
-MAX_BYTES = 2**31 - 1
-"""The size of the largest file, once unpacked."""
 
 
 @dataclass(frozen=True)
 class Format:
-    """Converts between bytes and values, and raises `KcshellError` where it cannot."""
+    """Converts between bytes and values, and raises `KcshellError` where it cannot.
 
-    read: Callable[[bytes], Table | Network | LocalScores]
+    A format of tables has `read_table` in place of `read`, and its `write` is given answers as tables.
+    """
+
+    read: Callable[[bytes], object] | None = None
     write: Callable[[object], bytes] | None = None
+    read_table: Callable[[bytes, Header], Table] | None = None
 
 
 FORMATS = {
-    "csv": Format(csv.read),
-    "tsv": Format(csv.read),
+    "csv": Format(read_table=csv.read, write=csv.write),
+    "tsv": Format(read_table=csv.read, write=partial(csv.write, separator="\t")),
+    **dict.fromkeys(("data", "train", "test", "dat", "txt"), Format(read_table=csv.read)),
     "bif": Format(bif.read, bif.write),
     "jkl": Format(jkl.read, jkl.write),
 }
-"""By extension, which `.gz` may follow."""
+"""By extension, which one of `packing.SUFFIXES` may follow."""
 
 
-def load(path: Path, format: str | None = None) -> Table | Network | LocalScores:
+def load(path: Path, format: str | None = None, header: Header = FIRST_ROW) -> object:
     """The value in a file, read in the given format or else that of its extension."""
     try:
-        data = _contents(path)
-        name = _extension(path) if format is None else format.lower()
-        if name not in FORMATS:
-            raise KcshellError(f'"{name}" is no known format; use --as with one of {", ".join(FORMATS)}')
-        return FORMATS[name].read(data)
+        inner, data = packing.unpacked(path)
+        name = _extension(inner) if format is None else format.lower()
+        found = FORMATS.get(name, Format())
+        if found.read_table:
+            return found.read_table(data, header)
+        if not found.read:
+            readable = ", ".join(name for name, known in FORMATS.items() if known.read or known.read_table)
+            raise KcshellError(f'"{name}" is no format that can be read; use --as with one of {readable}')
+        if header != FIRST_ROW:
+            raise KcshellError("--no-header and --columns apply to tables, and this file holds none")
+        return found.read(data)
     except FileNotFoundError:
         siblings = (sibling.name for sibling in path.parent.glob("*") if _extension(sibling) in FORMATS)
         raise KcshellError(f'there is no file "{path}"{suggestion(path.name, siblings)}') from None
-    except (KcshellError, OSError, EOFError, ValueError, zlib.error) as error:
+    except (KcshellError, OSError, ValueError) as error:
         raise KcshellError(f'cannot load "{path}": {_cause(error)}') from None
 
 
@@ -55,30 +61,21 @@ def save(value: object, path: Path) -> None:
     try:
         if (name := _extension(path)) not in writers:
             raise KcshellError(f"the extension must be {' or '.join(f'.{name}' for name in writers)}")
-        data = writers[name](value)
-        replace_file(path, gzip.compress(data, mtime=0) if _packed(path) else data)
+        replace_file(path, packing.packed(path, writers[name](value)))
     except (KcshellError, OSError, ValueError) as error:
         raise KcshellError(f'cannot save "{path}": {_cause(error)}') from None
 
 
-def _packed(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
+def holds_table(path: Path) -> bool:
+    return _extension(path) in FORMATS and FORMATS[_extension(path)].read_table is not None
 
 
 def _extension(path: Path) -> str:
-    return (Path(path.stem) if _packed(path) else path).suffix.lower().removeprefix(".")
+    return packing.inner(path).suffix.lower().removeprefix(".")
 
 
 def _cause(error: Exception) -> str:
     return error.strerror.lower() if isinstance(error, OSError) and error.strerror else str(error)
-
-
-def _contents(path: Path) -> bytes:
-    with gzip.open(path) if _packed(path) else path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise KcshellError("it holds more than 2 GB")
-    return data
 
 
 def replace_file(path: Path, data: bytes) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kcshell.arrays import Floats, Indices, Ints
-from kcshell.jit import inlined, kernel
+from kcshell.jit import kernel
 from kcshell.structures.candidates import INSIDE, Candidates
 
 
@@ -27,7 +27,7 @@ class Cover(NamedTuple):
     outside: float
 
 
-@inlined
+@kernel
 def _parents(members: Indices, f: int, bits: Ints) -> tuple[int, int]:
     """A family's parents in the cover, as bits, and its parent outside, or -1."""
     inside, helper = 0, -1
@@ -41,13 +41,53 @@ def _parents(members: Indices, f: int, bits: Ints) -> tuple[int, int]:
 
 
 @kernel
+def _bits(places: Indices) -> tuple[Ints, int]:
+    bits, k = np.full(len(places), -1), 0
+    for v in range(len(places)):
+        if places[v] == INSIDE:
+            bits[v], k = k, k + 1
+    return bits, k
+
+
+@kernel
+def screen(candidates: Candidates, places: Indices, families: Indices) -> float:
+    """A bound on what `arrange` can find, from tables that have no axis for helpers.
+
+    A helper w of c loses at least `losses[w, c]`, by doing without c. Each of the children that w could have
+    is charged an equal part of its own such loss, so that together they pay no more than w loses.
+    """
+    members, logs, n = candidates.members, candidates.logs, candidates.n
+    bits, k = _bits(places)
+    losses, children, helped = np.full((n, k), np.inf), np.zeros(n), np.full(n, -1)
+    outside, top, previous, pending = 0.0, 0.0, -1, 0
+    for f in families:
+        child = members[f, 0]
+        inside, helper = _parents(members, f, bits)
+        if bits[child] < 0:
+            if child != previous:
+                outside, top, previous, pending = outside + logs[f], logs[f], child, (1 << k) - 1
+            for bit in range(k):
+                if (pending & ~inside) >> bit & 1:
+                    losses[child, bit] = top - logs[f]
+            pending &= inside
+        elif helper >= 0 and helped[helper] != child:
+            helped[helper], children[helper] = child, children[helper] + 1
+    best = np.full((1 << k, 1 + k, 1), -np.inf)
+    for f in families:
+        c = bits[members[f, 0]]
+        inside, helper = _parents(members, f, bits)
+        if c >= 0:
+            charge = losses[helper, c] / children[helper] if helper >= 0 else 0.0
+            best[inside, 1 + c, 0] = max(best[inside, 1 + c, 0], logs[f] - charge)
+    _spread(best.ravel(), k)
+    return float(outside + _ceilings(best)[0])
+
+
+@kernel
 def tabulate(candidates: Candidates, places: Indices, families: Indices) -> Cover:
     """Every variable has one of the `families`, and each has at most one member outside the cover."""
     members, logs, n = candidates.members, candidates.logs, candidates.n
-    bits, slots, k, helpers = np.full(n, -1), np.full(n, -1), 0, 0
-    for v in range(n):
-        if places[v] == INSIDE:
-            bits[v], k = k, k + 1
+    (bits, k), slots, helpers = _bits(places), np.full(n, -1), 0
     for f in families:
         helper = _parents(members, f, bits)[1] if bits[members[f, 0]] >= 0 else -1
         if helper >= 0 and slots[helper] < 0:
@@ -61,19 +101,20 @@ def tabulate(candidates: Candidates, places: Indices, families: Indices) -> Cove
             inside, helper = _parents(members, f, bits)
             slot = slots[child] if bits[child] < 0 else slots[helper] if helper >= 0 else helpers
             best[inside, 1 + bits[child], slot] = logs[f]
-    _spread(best.reshape(1 << k, -1), k)
+    _spread(best.ravel(), k)
     return Cover(bits, slots, best, outside)
 
 
 @kernel
-def _spread(table: Floats, k: int) -> None:
-    """Each row becomes the maximum over the rows of its subsets."""
+def _spread(cells: Floats, k: int) -> None:
+    """Of 2^k rows laid end to end, each becomes the maximum over the rows of its subsets."""
+    width = len(cells) >> k
     for bit in range(k):
-        for subset in range(1 << k):
-            if subset >> bit & 1:
-                row, smaller = table[subset], table[subset ^ 1 << bit]
-                for i in range(len(row)):
-                    row[i] = max(row[i], smaller[i])
+        run = width << bit
+        for start in range(0, len(cells), 2 * run):
+            without, within = cells[start : start + run], cells[start + run : start + 2 * run]
+            for i in range(run):
+                within[i] = without[i] if without[i] > within[i] else within[i]
 
 
 @kernel
@@ -91,7 +132,7 @@ def _ceilings(best: Floats) -> Floats:
     return ceilings
 
 
-@inlined
+@kernel
 def _best_entered(best: Floats, placed: int, c: int, slots: Ints, depth: int) -> int:
     """Cover node c's best slot that costs nothing: none, or one of the first `depth` that were used."""
     choice = best.shape[2] - 1
@@ -101,7 +142,7 @@ def _best_entered(best: Floats, placed: int, c: int, slots: Ints, depth: int) ->
     return int(choice)
 
 
-@inlined
+@kernel
 def _commutes(best: Floats, placed: int, last: int, c: int, slot: int, enters: bool) -> bool:
     """Whether c would do as well before the larger `last`, in an order that the search also tries."""
     before = placed ^ 1 << last

@@ -24,9 +24,8 @@ from kcshell.structures.learnt import Optimum
 from kcshell.structures.parts import Fork, Progress, explore
 from kcshell.structures.workers import Workers, cluster, cores, threads
 
-EFFORT = 10**8
-"""Steps in one part: about a tenth of a second."""
-
+_THREAD_EFFORT = 10**7  # steps in one part: some 15 ms
+_CLUSTER_EFFORT = 2 * 10**8  # enough to outweigh the scheduler's cost per task
 _PATIENCE = 0.05
 
 
@@ -35,9 +34,11 @@ def optimum(
     budget: Budget,
     scheduler: str | None = None,
     warn: Callable[[str], None] = lambda _: None,
-    effort: int = EFFORT,
+    effort: int | None = None,
 ) -> Optimum:
-    """When time runs out, or on Ctrl-C, the best DAG so far."""
+    """When time runs out, or on Ctrl-C, the best DAG so far. `effort` is the size of a part."""
+    if effort is None:
+        effort = _THREAD_EFFORT if scheduler is None else _CLUSTER_EFFORT
     _announce_cost(families, budget, warn)
     problem = Problem(Candidates.of(families.scores, families.k), np.zeros(1, np.int32))
     search, cause = _Search(problem.candidates, families.log_offset), None

@@ -10,7 +10,7 @@ import numpy as np
 
 from kcshell.arrays import Floats, Indices, Ints
 from kcshell.jit import kernel
-from kcshell.structures.arrangement import arrange, choose, tabulate
+from kcshell.structures.arrangement import arrange, choose, screen, tabulate
 from kcshell.structures.candidates import INSIDE, OPEN, OUTSIDE, Candidates, Problem, credit, narrow
 
 
@@ -98,15 +98,15 @@ def _descend(
     needs, chosen = np.empty(total, np.int32), np.empty(0, np.int32)
     for f in range(total):
         lists[0, f] = f
-    depth = work = 0
+    depth, work, k = 0, 0, candidates.k
     while True:
-        places, room, work = path.places[depth], last - depth, work + 8 * sizes[depth]
+        places, room, work = path.places[depth], last - depth, work + 8 * sizes[depth] + (k << k) * k
         size = narrow(candidates.members, places, room, lists[depth, : sizes[depth]], lists[depth + 1], needs)
         families, sizes[depth + 1], path.taken[depth] = lists[depth + 1, :size], size, 0
         base, credits = credit(candidates, places, families, needs)
         if room:
             _fork(places, room, base, credits, path.nodes[depth], path.bounds[depth])
-        elif base > floor + tolerance:
+        elif base > floor + tolerance and screen(candidates, places, families) > floor + tolerance:
             cover = tabulate(candidates, places, families)
             score, steps, spent = arrange(cover, floor, tolerance, stop)
             if score > floor:

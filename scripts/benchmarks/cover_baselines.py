@@ -19,7 +19,7 @@ def unpruned(scores: LocalScores, k: int) -> float:
 
 @numba.njit
 def _tables(members: Indices, logs: Floats, n: int, cover: Ints) -> Floats:
-    """The best scores within cover set A: [A, k, w] of outside w, and [A, c, w] of c with w, or n for none."""
+    """Best scores within A: [A, k, w] of outside w, and [A, c, w] of c helped by w, or by n for none."""
     k, bits = len(cover), np.full(n, -1)
     bits[cover] = np.arange(k)
     best = np.full((1 << k, k + 1, n + 1), -np.inf)

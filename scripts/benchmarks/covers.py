@@ -68,7 +68,7 @@ def _compare(name: str, k: int, baseline: partial[float | None], target: int) ->
     assert theirs is None or abs(theirs - ours.result) < 1e-3, (theirs, ours.result)
     ratio = seconds / ours.seconds
     print(
-        f"{name:12} k = {k} {ours.seconds:7.3f} s against {seconds:6.1f} s{' (unfinished)' * (theirs is None)}: "
+        f"{name:12} k = {k} {ours.seconds:7.3f} s against {'over ' * (theirs is None)}{seconds:.1f} s: "
         f"{ratio:,.0f} times, {'within' if ratio >= target else 'MISSED'} {target}",
         flush=True,
     )

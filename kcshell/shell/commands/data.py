@@ -7,10 +7,12 @@ import numpy as np
 
 from kcshell.errors import KcshellError
 from kcshell.models.table import Table
+from kcshell.reasoning.formulas import Formula, named_features
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Option, Topic
 from kcshell.shell.kinds import ANYTHING, COLUMN, FILE, choice, word
 from kcshell.shell.session import Reply, unwrapped
+from kcshell.shell.views import as_table
 from kcshell.shell.views.messages import Message
 
 topic = Topic("Files and values")
@@ -23,21 +25,32 @@ MISSING = Option(
 
 @topic.command(
     "load",
-    "read a table, a network or local scores, in the format of the file's extension",
+    "read a table, a network, a formula or local scores, in the format of the file's extension",
     FILE,
     options=[
         Option("as", word("FORMAT", "a format"), "the format, whatever the extension"),
+        Option("no-header", None, "the first row is data; the columns are c1, c2, ... unless named"),
+        Option("columns", word("NAME", "a name"), "a name for every column, in order", many=True),
         NOMINAL,
         MISSING,
     ],
     examples=['d = load "loans.csv"', "complete = load loans.csv --missing drop --nominal children"],
 )
 def load(
-    context: Context, path: Path, as_: str | None = None, nominal: tuple[str, ...] = (), missing: str = "keep"
+    context: Context,
+    path: Path,
+    as_: str | None = None,
+    no_header: bool = False,
+    columns: tuple[str, ...] = (),
+    nominal: tuple[str, ...] = (),
+    missing: str = "keep",
 ) -> Reply:
     from kcshell.formats import files
+    from kcshell.formats.header import Header
 
-    value = files.load(path, as_)
+    value = files.load(path, as_, Header(not no_header, tuple(columns)))
+    if isinstance(value, Formula):
+        context.declared.update({f.name: f for f in named_features(value) if not context.is_feature(f.name)})
     if not nominal and missing == "keep":
         return Reply(value)
     if not isinstance(value, Table):
@@ -74,7 +87,7 @@ def _complete_rows(table: Table) -> Table:
 def save(context: Context, value: object, path: Path) -> Reply:
     from kcshell.formats import files
 
-    files.save(unwrapped(value), path)
+    files.save(as_table(value) if files.holds_table(path) else unwrapped(value), path)
     return Reply(Message([f"saved {context.typed()} to {path}"], {"file": str(path)}))
 
 
