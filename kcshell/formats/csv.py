@@ -10,6 +10,8 @@ from itertools import count
 import numpy as np
 
 from kcshell.errors import KcshellError
+from kcshell.formats.guard import guarded
+from kcshell.formats.header import FIRST_ROW, Header
 from kcshell.formats.tables import Grid, assemble
 from kcshell.formats.text import at_line, open_text
 from kcshell.models.table import Table
@@ -18,7 +20,7 @@ SEPARATORS = ",;\t|"
 _SAMPLE_CHARACTERS = 2**13
 
 
-def read(data: bytes) -> Table:
+def read(data: bytes, header: Header = FIRST_ROW) -> Table:
     """The table in a file whose first row, titles aside, names the columns."""
     text, notes = open_text(data)
     separator, quote = _dialect("".join(text.readlines(_SAMPLE_CHARACTERS))[: 2 * _SAMPLE_CHARACTERS])
@@ -27,6 +29,19 @@ def read(data: bytes) -> Table:
     text.seek(0)
     table = assemble(_grid(text, separator, quote), decimal_commas=separator != ",")
     return replace(table, notes=(*notes, *table.notes))
+
+
+def write(value: object, separator: str = ",") -> bytes:
+    """UTF-8 text, whose quoted header shows the separator and the quotation mark beyond doubt."""
+    if not isinstance(value, Table) or not value.columns:
+        raise KcshellError("this format holds a table of one or more columns")
+    text = io.StringIO()
+    quoting = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    plain = csv.writer(text, delimiter=separator, lineterminator="\n")
+    quoting.writerow(map(guarded, value.by_name))
+    cells = (np.array([*map(guarded, column.texts)], object)[column.codes] for column in value.columns)
+    (plain if len(value.columns) > 1 else quoting).writerows(zip(*cells, strict=True))
+    return text.getvalue().encode()
 
 
 def _dialect(sample: str) -> tuple[str, str]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from kcshell.errors import KcshellError
+from kcshell.models.table import Table
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.syntax import shorten
 from kcshell.shell.views import (  # noqa: F401
@@ -19,11 +21,19 @@ from kcshell.shell.views import (  # noqa: F401
 )
 from kcshell.shell.views.base import Block, Fields, Grid, listing, view_of
 
-__all__ = ["Block", "Grid", "describe", "fields", "notes", "noun"]
+__all__ = ["Block", "Grid", "as_table", "describe", "fields", "notes", "noun"]
 
 
 def noun(value: object) -> str:
     return view_of(value).noun
+
+
+def as_table(value: object) -> Table:
+    if isinstance(value, Table):
+        return value
+    if (convert := view_of(value).table) is None:
+        raise KcshellError(f"{noun(value)} has no rows and columns to save; a .kcw file holds any value")
+    return convert(value)
 
 
 def describe(reply: Reply, session: Session) -> list[Block]:

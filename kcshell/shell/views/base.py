@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import singledispatch
 from typing import Any, NamedTuple
 
+from kcshell.models.table import Table
 from kcshell.shell.session import Reply, Session
 
 MAX_ROWS = 40
@@ -24,12 +25,14 @@ class View(NamedTuple):
     """Both functions take (value, reply, session). The text starts with a line that gives the answer.
 
     `noun` names the type in errors and in `ls`, and `measure` is the field that `assert NAME <= 1` reads.
+    `table` gives an answer that is no table as one, for saving.
     """
 
     noun: str
     text: Callable[[Any, Reply, Session], Iterable[Block]]
     fields: Callable[[Any, Reply, Session], Fields]
     measure: str | None = None
+    table: Callable[[Any], Table] | None = None
 
 
 @singledispatch
