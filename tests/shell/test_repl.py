@@ -57,7 +57,7 @@ def test_the_prompt_has_no_timeout_and_quit_leaves(repl):
     [
         ("pr", ["predict", "prob"]),
         ("ls; x = lea", ["learn"]),
-        ("learn ", ["tan", "nb"]),
+        ("learn ", ["tan", "nb", "vc"]),
         ("learn tan ", ["d"]),
         ("learn tan d --cl", ["--class"]),
         ("learn tan d --class w", ["wind"]),
