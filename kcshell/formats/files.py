@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from kcshell.errors import KcshellError, suggestion
-from kcshell.formats import bif, csv, jkl, packing
+from kcshell.formats import bif, csv, jkl, net, packing
 from kcshell.formats.header import FIRST_ROW, Header
 from kcshell.models.table import Table
 
@@ -29,6 +29,7 @@ FORMATS = {
     "tsv": Format(read_table=csv.read, write=partial(csv.write, separator="\t")),
     **dict.fromkeys(("data", "train", "test", "dat", "txt"), Format(read_table=csv.read)),
     "bif": Format(bif.read, bif.write),
+    "net": Format(net.read, net.write),
     "jkl": Format(jkl.read, jkl.write),
 }
 """By extension, which one of `packing.SUFFIXES` may follow."""

@@ -20,6 +20,7 @@ ROUNDING = 1e-12
 """A row whose sum is this close to 1 is kept bit for bit, so that saving and loading change nothing."""
 
 MAX_CELLS = 2**24
+MAX_TOTAL_CELLS = 2**26
 MAX_PARENTS = 30
 
 

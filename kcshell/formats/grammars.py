@@ -1,0 +1,31 @@
+"""Parsing a file by a Lark grammar of this package."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from kcshell.formats.text import at_line
+
+if TYPE_CHECKING:
+    from lark import Lark
+
+
+def parse_blocks(text: str, format: str, builder: type) -> list[Any]:
+    """The outermost parts of a text. The parser gives each rule's parts to the builder's method of that name."""
+    from lark import UnexpectedInput
+
+    try:
+        return _parser(format, builder).parse(text).children
+    except UnexpectedInput as error:
+        if getattr(getattr(error, "token", None), "type", None) == "$END":
+            raise at_line(error.line, "the file ends inside a block; is it cut short?") from None
+        found = text[error.pos_in_stream :][:30].splitlines()[0]
+        raise at_line(
+            error.line, f"{found!r} is not {format} here; is a bracket or semicolon missing?"
+        ) from None
+
+
+@cache
+def _parser(format: str, builder: type) -> "Lark":
+    from lark import Lark
+
+    return Lark.open_from_package(__package__, f"{format.lower()}.lark", parser="lalr", transformer=builder())
