@@ -94,13 +94,17 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def load(diagrams: Sequence[Diagram], layout: Layout, budget: Budget) -> list[Obdd]:
-    """The diagrams in one new manager, which keeps the layout's order."""
+def load(
+    diagrams: Sequence[Diagram], layout: Layout, budget: Budget, beside: Obdd | None = None
+) -> list[Obdd]:
+    """The diagrams in one manager with the layout's order: a new one, or that of `beside`."""
     bits = {
         name: tuple(f"x{level}_{place}" for place in range((arity - 1).bit_length()))
         for level, (name, arity) in enumerate(zip(layout.names, layout.arities, strict=True))
     }
-    manager = _manager([bit for names in bits.values() for bit in names], budget)
+    manager = (
+        beside.manager if beside else _manager([bit for names in bits.values() for bit in names], budget)
+    )
     loaded = {}
     for diagram in dict.fromkeys(diagrams):
         nodes = np.array([manager.false, manager.true], object)
@@ -153,3 +157,32 @@ def _branches(
         except (ValueError, RuntimeError) as error:  # how CUDD reports `max_memory`
             raise BudgetError("dd reached the memory budget; `set memory` raises it") from error
     return made
+
+
+Node = tuple[str, int, int]
+"""A variable, and the numbers of its high and low children. 1 is true, and a sign complements."""
+
+
+def numbered(function: Any) -> tuple[list[Node], int]:
+    """A dd function's nodes, children first and numbered from 2, and the number of its root."""
+    numbers = {int(function.bdd.true): 1}
+    nodes: list[Node] = []
+
+    def regular(edge: Any) -> Any:
+        return ~edge if edge.negated else edge
+
+    def number(edge: Any) -> int:
+        return numbers[int(regular(edge))] * (-1 if edge.negated else 1)
+
+    pending = [regular(function)]
+    while pending:
+        if int(node := pending[-1]) in numbers:
+            pending.pop()
+        elif waiting := [
+            child for child in (regular(node.high), regular(node.low)) if int(child) not in numbers
+        ]:
+            pending += waiting
+        else:
+            nodes.append((node.var, number(node.high), number(node.low)))
+            numbers[int(node)] = len(nodes) + 1
+    return nodes, number(function)

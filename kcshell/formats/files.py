@@ -1,13 +1,13 @@
 """Loading and saving by a file's extension. A new format joins `FORMATS`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from kcshell.errors import KcshellError, suggestion
-from kcshell.formats import bif, csv, jkl, net, packing
+from kcshell.formats import bif, csv, jkl, net, obdds, packing
 from kcshell.formats.header import FIRST_ROW, Header
 from kcshell.models.table import Table
 
@@ -30,37 +30,45 @@ FORMATS = {
     **dict.fromkeys(("data", "train", "test", "dat", "txt"), Format(read_table=csv.read)),
     "bif": Format(bif.read, bif.write),
     "net": Format(net.read, net.write),
+    "dddmp": Format(write=obdds.write_dddmp),
+    "cnf": Format(write=obdds.write_cnf),
+    "dot": Format(write=obdds.write_dot),
     "jkl": Format(jkl.read, jkl.write),
 }
 """By extension, which one of `packing.SUFFIXES` may follow."""
 
+DIAGRAMS = ("dddmp", "cnf", "dot")
+"""The formats whose `write` is given a formula as its diagram."""
 
-def load(path: Path, format: str | None = None, header: Header = FIRST_ROW) -> object:
+
+def load(
+    path: Path, format: str | None = None, header: Header = FIRST_ROW, formats: Mapping[str, Format] = FORMATS
+) -> object:
     """The value in a file, read in the given format or else that of its extension."""
     try:
         inner, data = packing.unpacked(path)
-        name = _extension(inner) if format is None else format.lower()
-        found = FORMATS.get(name, Format())
+        name = extension(inner) if format is None else format.lower()
+        found = formats.get(name, Format())
         if found.read_table:
             return found.read_table(data, header)
         if not found.read:
-            readable = ", ".join(name for name, known in FORMATS.items() if known.read or known.read_table)
+            readable = ", ".join(name for name, known in formats.items() if known.read or known.read_table)
             raise KcshellError(f'"{name}" is no format that can be read; use --as with one of {readable}')
         if header != FIRST_ROW:
             raise KcshellError("--no-header and --columns apply to tables, and this file holds none")
         return found.read(data)
     except FileNotFoundError:
-        siblings = (sibling.name for sibling in path.parent.glob("*") if _extension(sibling) in FORMATS)
+        siblings = (sibling.name for sibling in path.parent.glob("*") if extension(sibling) in formats)
         raise KcshellError(f'there is no file "{path}"{suggestion(path.name, siblings)}') from None
     except (KcshellError, OSError, ValueError) as error:
         raise KcshellError(f'cannot load "{path}": {_cause(error)}') from None
 
 
-def save(value: object, path: Path) -> None:
+def save(value: object, path: Path, formats: Mapping[str, Format] = FORMATS) -> None:
     """Write a value in the format of the extension. If that fails, the file is as it was."""
-    writers = {name: format.write for name, format in FORMATS.items() if format.write}
+    writers = {name: format.write for name, format in formats.items() if format.write}
     try:
-        if (name := _extension(path)) not in writers:
+        if (name := extension(path)) not in writers:
             raise KcshellError(f"the extension must be {' or '.join(f'.{name}' for name in writers)}")
         replace_file(path, packing.packed(path, writers[name](value)))
     except (KcshellError, OSError, ValueError) as error:
@@ -68,10 +76,10 @@ def save(value: object, path: Path) -> None:
 
 
 def holds_table(path: Path) -> bool:
-    return _extension(path) in FORMATS and FORMATS[_extension(path)].read_table is not None
+    return extension(path) in FORMATS and FORMATS[extension(path)].read_table is not None
 
 
-def _extension(path: Path) -> str:
+def extension(path: Path) -> str:
     return packing.inner(path).suffix.lower().removeprefix(".")
 
 

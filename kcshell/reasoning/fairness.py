@@ -50,7 +50,7 @@ def fairness(
     if isinstance(under, Table):
         return _on_rows(decision, grouping, under, given, budget)
     require_consistent(given, budget)
-    return _Weighing(decision, given, under, seed).fairness(grouping, precision, budget)
+    return Weighing(decision, given, under, seed).fairness(grouping, precision, budget)
 
 
 def _group_notes(names: Collection[str], kept: Collection[str]) -> tuple[str, ...]:
@@ -120,7 +120,7 @@ def _altered_rows(moves: Moves | None, rows: Rows) -> tuple[Quantity | None, tup
 
 
 @dataclass(frozen=True, eq=False)
-class _Weighing:
+class Weighing:
     """Fairness under a distribution that is no table, where every number is an interval."""
 
     decision: Decision
@@ -130,7 +130,7 @@ class _Weighing:
 
     def fairness(self, by: Feature | Formula, precision: Precision, budget: Budget) -> Fairness:
         model, groups = self.decision.model, group_formulas(by)
-        rates = self._rates(groups, replace(precision, eps=precision.eps / 2), budget.share(2 / 3))
+        rates = self.rates(groups, replace(precision, eps=precision.eps / 2), budget.share(2 / 3))
         notes = _group_notes(groups, rates)
         altered, remarks = self._altered(Moves.of(model, by, self.given), precision, budget)
         caveats = (note for number in (*rates.values(), altered) if number for note in number.notes)
@@ -144,7 +144,7 @@ class _Weighing:
             notes=tuple(dict.fromkeys([*notes, *remarks, *caveats])),
         )
 
-    def _rates(
+    def rates(
         self, groups: Mapping[str, Formula], precision: Precision, budget: Budget
     ) -> dict[str, Quantity]:
         """The rate of each group that is not proved empty."""
@@ -159,20 +159,8 @@ class _Weighing:
         return rates
 
     def _difference(self, groups: Mapping[str, Formula], rates: Mapping[str, Quantity]) -> Quantity:
-        def refine(bound: Fraction, budget: Budget) -> Quantity:
-            found, eps = spread, spread.upper - spread.lower
-            while found.lower <= bound <= found.upper and not found.exact:
-                eps = min(eps, found.upper - found.lower) / 8
-                precision = Precision(eps) if eps > _FINEST else Precision(exact=True)
-                finer = self._rates({name: groups[name] for name in rates}, precision, budget)
-                _group_notes(groups, finer)
-                found = _spread(finer.values())
-                if precision.exact or not found.met:
-                    break
-            return found
-
         spread = _spread(rates.values())
-        return replace(spread, refine=refine)
+        return replace(spread, refine=SpreadQuery(self, {name: groups[name] for name in rates}, spread))
 
     def _altered(
         self, moves: Moves | None, precision: Precision, budget: Budget
@@ -199,3 +187,24 @@ def _spread(rates: Collection[Quantity]) -> Quantity:
         met=all(rate.met for rate in rates),
         notes=tuple(dict.fromkeys(note for rate in rates for note in rate.notes)),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class SpreadQuery:
+    """Refines the largest difference between the groups' rates."""
+
+    weighing: Weighing
+    groups: Mapping[str, Formula]
+    spread: Quantity
+
+    def __call__(self, bound: Fraction, budget: Budget) -> Quantity:
+        found, eps = self.spread, self.spread.upper - self.spread.lower
+        while found.lower <= bound <= found.upper and not found.exact:
+            eps = min(eps, found.upper - found.lower) / 8
+            precision = Precision(eps) if eps > _FINEST else Precision(exact=True)
+            finer = self.weighing.rates(self.groups, precision, budget)
+            _group_notes(self.groups, finer)
+            found = _spread(finer.values())
+            if precision.exact or not found.met:
+                break
+        return found

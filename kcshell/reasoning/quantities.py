@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 
@@ -25,8 +25,33 @@ from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.refinement import Goal, Refinement
 from kcshell.reasoning.results import Count, Probability, rounded
 from kcshell.reasoning.rows import share_of_rows
-from kcshell.reasoning.space import build_space
+from kcshell.reasoning.space import Space, build_space
 from kcshell.reasoning.verdicts import CONTRADICTION, require_consistent
+
+
+@dataclass(frozen=True, eq=False)
+class ProbabilityQuery:
+    """What was asked, so that the answer can be refined, also after it has been saved."""
+
+    formula: Formula
+    given: Formula
+    under: object
+    seed: int | None
+
+    def __call__(self, bound: Fraction, budget: Budget) -> Probability:
+        return _probability(
+            self.formula, self.given, self.under, Precision(), clear_of(bound), self.seed, budget
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class CountQuery:
+    formula: Formula
+    given: Formula
+    over: Classifier | Sequence[Feature] | None
+
+    def __call__(self, bound: Fraction, budget: Budget) -> Count:
+        return _count(self, Precision(), clear_of(bound), budget)
 
 
 def probability(
@@ -54,9 +79,7 @@ def _probability(
     seed: int | None,
     budget: Budget,
 ) -> Probability:
-    def refine(bound: Fraction, budget: Budget) -> Probability:
-        return _probability(formula, given, under, Precision(), clear_of(bound), seed, budget)
-
+    refine = ProbabilityQuery(formula, given, under, seed)
     answer = Probability(lower=0.0, upper=1.0, exact=False, met=False, under=under, refine=refine)
     weighted, proving = None, budget.within(max(budget.remaining * 0.9, budget.remaining - 3))
     try:
@@ -127,6 +150,10 @@ def count(
     over: Classifier | Sequence[Feature] | None = None,
 ) -> Count:
     """How many inputs satisfy both the formula and `given`."""
+    return _count(CountQuery(formula, given, over), precision, relative(precision.eps), budget)
+
+
+def _counted_space(formula: Formula, given: Formula, over: Classifier | Sequence[Feature] | None) -> Space:
     features = over.features if isinstance(over, Classifier) else over or ()
     readers, named = (features, ()) if isinstance(over, Classifier) else ((), features)
     space = build_space([formula, given], readers, named)
@@ -138,21 +165,13 @@ def count(
             raise KcshellError(
                 f'count takes whole bins, and the query cuts "{feature.name}" inside those of --over'
             )
-    return _count(formula, given, Weighted(space, Measure()), precision, relative(precision.eps), budget)
+    return space
 
 
-def _count(
-    formula: Formula,
-    given: Formula,
-    weighted: Weighted,
-    precision: Precision,
-    allowance: Allowance,
-    budget: Budget,
-) -> Count:
-    def refine(bound: Fraction, budget: Budget) -> Count:
-        return _count(formula, given, weighted, Precision(), clear_of(bound), budget)
-
-    answer = partial(Count, refine=refine, ignored=weighted.space.ignored)
+def _count(query: CountQuery, precision: Precision, allowance: Allowance, budget: Budget) -> Count:
+    formula, given = query.formula, query.given
+    weighted = Weighted(_counted_space(formula, given, query.over), Measure())
+    answer = partial(Count, refine=query, ignored=weighted.space.ignored)
     try:
         require_consistent(given, budget)
         case = Conditional.of(exact_form(formula, weighted), given, weighted, precision, budget)

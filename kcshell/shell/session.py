@@ -57,7 +57,7 @@ class Session:
         # Both are in order of binding. Features that threshold(...) declared have a key of their own.
         self._features: dict[object, Mapping[str, Feature]] = {}
         self._tables: dict[str, Table] = {}
-        self._names: WeakKeyDictionary[object, str] = WeakKeyDictionary()
+        self.titles: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 
     @property
     def seconds(self) -> float:
@@ -83,7 +83,7 @@ class Session:
         elif not isinstance(value, Generator):
             return
         if not self._is_current(value):
-            self._names[value] = name
+            self.titles[value] = name
 
     def drop(self, name: str) -> None:
         self.bindings.pop(name, None)
@@ -94,21 +94,26 @@ class Session:
         if features:
             self._features[object()] = features
 
+    @property
+    def declared(self) -> dict[str, Feature]:
+        groups = (group for key, group in self._features.items() if not isinstance(key, str))
+        return {name: feature for group in groups for name, feature in group.items()}
+
     def names(self, *types: type) -> list[str]:
         """The names bound to values of these types."""
         return [name for name, reply in self.bindings.items() if isinstance(reply.value, types)]
 
     def name_of(self, value: object) -> str:
         """The name that a model, network or table was bound to, even if it no longer is."""
-        return value if isinstance(value, str) else self._names.get(value, "an unnamed value")
+        return value if isinstance(value, str) else self.titles.get(value, "an unnamed value")
 
     def title_of(self, value: object) -> str:
         """As `name_of`, but it cannot be mistaken for what the name means now."""
-        stale = not isinstance(value, str) and value in self._names and not self._is_current(value)
+        stale = not isinstance(value, str) and value in self.titles and not self._is_current(value)
         return "the earlier " * stale + self.name_of(value)
 
     def _is_current(self, value: object) -> bool:
-        reply = self.bindings.get(self._names.get(value, ""))
+        reply = self.bindings.get(self.titles.get(value, ""))
         return reply is not None and unwrapped(reply.value) is value
 
     def features(self, name: str) -> Iterator[Feature]:

@@ -2,18 +2,25 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kcshell.errors import KcshellError
 from kcshell.models.table import Table
+from kcshell.reasoning.compiled import Compiled, Snapshot
 from kcshell.reasoning.formulas import Formula, named_features
+from kcshell.reasoning.precision import Precision
 from kcshell.shell.context import Context
-from kcshell.shell.declarations import Option, Topic
+from kcshell.shell.declarations import Argument, Option, Topic
 from kcshell.shell.kinds import ANYTHING, COLUMN, FILE, choice, word
 from kcshell.shell.session import Reply, unwrapped
+from kcshell.shell.syntax import Node
 from kcshell.shell.views import as_table
 from kcshell.shell.views.messages import Message
+
+if TYPE_CHECKING:
+    from kcshell.formats.files import Format
 
 topic = Topic("Files and values")
 
@@ -48,7 +55,11 @@ def load(
     from kcshell.formats import files
     from kcshell.formats.header import Header
 
-    value = files.load(path, as_, Header(not no_header, tuple(columns)))
+    value = files.load(path, as_, Header(not no_header, tuple(columns)), _formats(context))
+    if isinstance(value, Reply):
+        if not nominal and missing == "keep":
+            return value
+        value = value.value
     if isinstance(value, Formula):
         context.declared.update({f.name: f for f in named_features(value) if not context.is_feature(f.name)})
     if not nominal and missing == "keep":
@@ -76,19 +87,76 @@ def _complete_rows(table: Table) -> Table:
     return Table(tuple(columns), (*table.notes, note))
 
 
+def _formats(context: Context) -> "dict[str, Format]":
+    """The formats of files, and `.kcw`, which holds the shell's own replies."""
+    from kcshell.formats.files import FORMATS, Format
+
+    def read(data: bytes) -> Reply:
+        from kcshell.shell.workspaces import unpack
+
+        return unpack(context.session, data, context.budget)
+
+    def write(reply: object) -> bytes:
+        from kcshell.shell.workspaces import pack
+
+        return pack(context.session, reply if isinstance(reply, Reply) else None)
+
+    return FORMATS | {"kcw": Format(read, write)}
+
+
 @topic.command(
     "save",
-    "write a value, in the format of the file's extension",
-    ANYTHING,
-    FILE,
-    examples=['small = learn nb d --class repaid --features sex, housing; save small, "small.bif"'],
+    "write a value, in the format of the file's extension; with only FILE.kcw, the whole workspace",
+    ANYTHING._replace(convert=lambda _, node: node),
+    Argument(FILE, optional=True),
+    examples=[
+        'small = learn nb d --class repaid --features sex, housing; save small, "small.bif"',
+        'save m == yes, "granted.dddmp"',
+        'save "audit.kcw"; load "audit.kcw"',
+    ],
     gives="nothing",
 )
-def save(context: Context, value: object, path: Path) -> Reply:
+def save(context: Context, what: Node, path: Path | None = None) -> Reply:
     from kcshell.formats import files
 
-    files.save(as_table(value) if files.holds_table(path) else unwrapped(value), path)
-    return Reply(Message([f"saved {context.typed()} to {path}"], {"file": str(path)}))
+    target = path or FILE.convert(context, what)
+    assert isinstance(target, Path)
+    value: object = None
+    if path is None and files.extension(target) != "kcw":
+        raise KcshellError("write save X, FILE for one value, or save FILE.kcw for the whole workspace")
+    if path is not None:
+        with what.blamed():
+            reply = context.session.bindings.get(what.text) or Reply(
+                ANYTHING.convert(context, what), context.typed()
+            )
+        value = reply if files.extension(path) == "kcw" else _for_file(context, reply.value, path)
+    files.save(value, target, _formats(context))
+    return Reply(
+        Message([f"saved {context.typed() if path else 'the workspace'} to {target}"], {"file": str(target)})
+    )
+
+
+def _for_file(context: Context, value: object, path: Path) -> object:
+    """A formula is written only as its exact diagram, so that no file passes for more than it is."""
+    from kcshell.formats import files
+
+    if files.holds_table(path):
+        return as_table(value)
+    if (
+        not isinstance(value, Formula)
+        or isinstance(value, Snapshot)
+        or files.extension(path) not in files.DIAGRAMS
+    ):
+        return unwrapped(value)
+    from kcshell.reasoning.compilation import compile_formula
+
+    compiled = value if isinstance(value, Compiled) else compile_formula(value, Precision(), context.budget)
+    if not compiled.exact:
+        raise KcshellError(
+            "this formula's diagrams are not exact; save one of `a = lower F` and `b = upper F`, "
+            "or compile it with --exact first; .kcw keeps it whole"
+        )
+    return compiled.lower
 
 
 @topic.command(

@@ -1,0 +1,111 @@
+"""What a `.kcw` file holds: one value with the user's words for it, or the whole workspace."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from kcshell.budget import Budget
+from kcshell.compiler.diagram import Diagram
+from kcshell.compiler.skeleton import Automaton
+from kcshell.errors import KcshellError
+from kcshell.formats import kcw
+from kcshell.models import (
+    classifier,
+    estimates,
+    factors,
+    features,
+    network,
+    prediction,
+    recipe,
+    sums,
+    table,
+    training,
+)
+from kcshell.reasoning import (
+    audits,
+    compiled,
+    fairness,
+    formulas,
+    grounding,
+    property_results,
+    quantities,
+    results,
+)
+from kcshell.shell.numbers import plural
+from kcshell.shell.session import Assumption, Reply, Session
+from kcshell.shell.views import answers, explanations, messages, posteriors, predictions
+from kcshell.shell.views.base import Grid
+from kcshell.structures import averaging, constraints, families, learnt, local
+
+
+class Workspace(NamedTuple):
+    """Time and memory budgets belong to a machine, so they are not kept."""
+
+    bindings: Mapping[str, Reply]
+    assumptions: tuple[Assumption, ...]
+    declared: Mapping[str, features.Feature]
+    eps: float
+
+
+_CLASSES = (
+    *(Workspace, Reply, Assumption, Grid, messages.Message, answers.Assertion, explanations.Tabulated),
+    *(posteriors.Share, predictions.Truths, features.Feature, features.Histogram, table.Column, table.Table),
+    *(network.Variable, network.Network, factors.Factor, classifier.Classifier, recipe.Recipe, sums.Term),
+    *(sums.Comparison, prediction.Prediction, prediction.Evaluation, estimates.Estimate, training.Encoded),
+    *(
+        training.TrainingSet,
+        formulas.Member,
+        formulas.Decision,
+        formulas.Threshold,
+        formulas.Not,
+        formulas.And,
+    ),
+    *(
+        formulas.Xor,
+        formulas.Exists,
+        grounding.Renamed,
+        Diagram,
+        Automaton,
+        compiled.Snapshot,
+        compiled.Compiled,
+    ),
+    *(compiled.CompiledModel, compiled.Generator, results.Witness, results.Verdict, results.Quantity),
+    *(results.Probability, results.Count, results.Instances, results.Condition, results.Rule, results.Region),
+    *(results.Difference, results.Explanation, results.Flip, results.FeatureSet, results.Cover),
+    *(results.Robustness, quantities.ProbabilityQuery, quantities.CountQuery, audits.Attribution),
+    *(audits.Attributions, audits.Group, audits.Fairness, fairness.Weighing, fairness.SpreadQuery),
+    *(property_results.PropertyVerdict, local.Scoring, local.Origin, local.LocalScores, families.Families),
+    *(learnt.Optimum, learnt.CoverLearner, averaging.Structures, averaging.Total, averaging.Drawn),
+    *(averaging.Edges, averaging.Averaged),
+)
+RECORDS = {kind.__name__: kind for kind in _CLASSES} | {
+    "WitnessOrigin": property_results.Origin,
+    "Limits": constraints.Limits,
+}
+"""Files hold these names and the classes' field names. Changing one needs a new version and a migration."""
+
+
+def pack(session: Session, reply: Reply | None) -> bytes:
+    """One value, without the rows that its models were learnt from; or with None, everything."""
+    workspace = Workspace(session.bindings, tuple(session.assumptions), session.declared, session.eps)
+    return kcw.write(workspace if reply is None else reply, RECORDS, session.titles, rows=reply is None)
+
+
+def unpack(session: Session, data: bytes, budget: Budget) -> Reply:
+    """The saved value. A workspace's bindings join the session's, and its assumptions replace them."""
+    saved, names = kcw.read(data, RECORDS, budget)
+    if not isinstance(saved, Reply | Workspace):
+        raise KcshellError("it holds neither a value nor a workspace")
+    if isinstance(saved, Reply):
+        session.titles.update((value, name) for value, name in names if value is not saved.value)
+        return saved
+    session.titles.update(names)
+    session.declare(saved.declared)
+    for name, reply in saved.bindings.items():
+        session.bind(name, reply)
+    lines = [
+        f"loaded {plural(len(saved.bindings), 'binding')} and {plural(len(saved.assumptions), 'assumption')}"
+    ]
+    texts = [each.text for each in saved.assumptions]
+    lines += [f"  no longer assuming {each.text}" for each in session.assumptions if each.text not in texts]
+    session.assumptions, session.eps = list(saved.assumptions), saved.eps
+    return Reply(messages.Message(lines, {"bindings": list(saved.bindings), "assumptions": texts}))
