@@ -12,7 +12,7 @@ end near zero: so it pays to keep features of even odds out of the frontier, and
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
 
 import numpy as np
@@ -204,6 +204,16 @@ def narrow_layout(graph: Graph, budget: Budget) -> Layout:
     return graph.layout(_improved(graph, order, traits, np.array([0.0, 1e-9, 1.0, math.inf]), 0.5, budget))
 
 
+def _means(table: Floats, marginals: Sequence[Floats]) -> list[Floats]:
+    """For each axis, the table's mean over the others. Halving the axes reads a wide table only twice."""
+    if len(marginals) < 2:
+        return [table] * len(marginals)
+    halves = marginals[: len(marginals) // 2], marginals[len(marginals) // 2 :]
+    rows, columns = (reduce(np.multiply.outer, half).ravel() for half in halves)
+    matrix = table.reshape(len(rows), len(columns))
+    return _means(matrix @ columns, halves[0]) + _means(rows @ matrix, halves[1])
+
+
 def _traits(
     layout: Layout, comparisons: Sequence[Comparison], measure: Measure, budget: Budget
 ) -> dict[str, Floats]:
@@ -218,11 +228,8 @@ def _traits(
         effects = {name: np.zeros(len(marginal)) for name, marginal in marginals.items()}
         for term in comparison.terms:
             values = np.where(np.abs(term.values) < FAR, term.values, 0).astype(np.float64)
-            for axis, name in enumerate(term.scope):
-                effect = np.moveaxis(values, axis, 0)
-                for other in reversed(term.scope):
-                    if other != name:
-                        effect = effect @ marginals[other]
+            means = _means(values, [marginals[name] for name in term.scope])
+            for name, effect in zip(term.scope, means, strict=True):
                 effects[name] += effect
         for name, effect in effects.items():
             variances[name] += float(marginals[name] @ (effect - marginals[name] @ effect) ** 2)

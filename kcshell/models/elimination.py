@@ -1,33 +1,93 @@
 """From a network to a classifier: choose a class and features, and sum the rest out."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kcshell.arrays import Floats
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
+from kcshell.models.contraction import UnderflowError, contract
 from kcshell.models.factors import Factor
 from kcshell.models.network import Network, Variable
-from kcshell.models.summation import Plan, plan, sum_out
+from kcshell.models.schedules import eliminating, groups, improved
+from kcshell.models.summation import cells, plan, sum_out
 
-_BYTES_PER_CELL = 40  # the table being made, and the four others alive meanwhile
+_BYTES_PER_CELL = 40  # a table of logarithms, and the four others alive while it is summed or rounded
 
 
 def marginal(network: Network, keep: Sequence[str], hub: str | None, budget: Budget) -> tuple[Factor, ...]:
     """Factors over `keep` whose product is P(keep, hub). The hub is their last axis, never in a scope."""
     wanted = [*keep] if hub is None else [*keep, hub]
     variables = _ancestral(network, wanted)
-    factors = [_factor(variable, hub) for variable in variables]
-    hidden = sorted({variable.name for variable in variables}.difference(wanted))
-    if not hidden:
-        return tuple(factors)
-    steps = plan([f.scope for f in factors], hidden, {v.name: v.feature.arity for v in variables})
-    cell_bytes = _BYTES_PER_CELL * (1 if hub is None else network.variable(hub).feature.arity)
-    excess = steps.cells * cell_bytes // max(budget.memory, 1)
-    budget.reserve(steps.cells * cell_bytes, _purpose(network, keep, steps, excess))
-    return tuple(sum_out(factors, steps.order, budget))
+    arities = {variable.name: variable.feature.arity for variable in variables}
+    hidden = frozenset(arities).difference(wanted)
+    summing = _Summing({name: arities[name] for name in keep}, hub, hidden, arities, budget)
+    parts = [[variables[i] for i in group] for group in groups(list(map(_family, variables)), hidden)]
+    if hidden:
+        results = [{name for v in part for name in _family(v)} - hidden for part in parts]
+        summing.reserve_logs(*results)
+    return tuple(factor for part in parts for factor in summing.factors(part))
+
+
+@dataclass(frozen=True)
+class _Summing:
+    """Sums the `hidden` variables out. `features` and `arities` give numbers of values."""
+
+    features: Mapping[str, int]
+    hub: str | None
+    hidden: frozenset[str]
+    arities: Mapping[str, int]
+    budget: Budget
+
+    def factors(self, group: Sequence[Variable]) -> list[Factor]:
+        """Of variables that hidden ones connect: by matrix products, unless those could underflow."""
+        if len(group) == 1:
+            return [self._own_factor(group[0])]
+        families = list(map(_family, group))
+        hidden = [variable.name for variable in group if variable.name in self.hidden]
+        steps = plan([[name for name in f if name != self.hub] for f in families], hidden, self.arities)
+        schedule = improved(eliminating(families, steps.order, self.arities), self.budget)
+        self._reserve(schedule.peak_bytes, schedule.widest)
+        with suppress(UnderflowError):
+            tables = [(_family(variable), variable.table) for variable in group]
+            return [self._factor(*contract(tables, schedule, self.budget))]
+        self.reserve_logs(steps.widest)
+        return sum_out(map(self._own_factor, group), steps.order, self.budget)
+
+    def _own_factor(self, variable: Variable) -> Factor:
+        logs = np.log(variable.table, out=np.full(variable.table.shape, -np.inf), where=variable.table > 0)
+        return self._factor(_family(variable), logs)
+
+    def _factor(self, scope: tuple[str, ...], logs: Floats) -> Factor:
+        logs = np.moveaxis(logs, scope.index(self.hub), -1) if self.hub in scope else logs[..., None]
+        return Factor(tuple(name for name in scope if name != self.hub), np.ascontiguousarray(logs))
+
+    def reserve_logs(self, *scopes: Set[str]) -> None:
+        """Room to work on the largest of these tables, with an entry for each value of the hub."""
+        widest = max((scope - {self.hub} for scope in scopes), key=lambda scope: cells(scope, self.arities))
+        labels = 1 if self.hub is None else self.arities[self.hub]
+        self._reserve(_BYTES_PER_CELL * labels * cells(widest, self.arities), widest)
+
+    def _reserve(self, size: int, widest: Set[str]) -> None:
+        """A refusal names the largest table, and features of it whose values multiply to the excess."""
+        excess, culprits = size // max(self.budget.memory, 1), []
+        for name in sorted(filter(widest.__contains__, self.features), key=lambda n: -self.features[n]):
+            if excess:
+                culprits.append(name)
+                excess //= self.features[name]
+        advice = ", ".join(culprits) if culprits and not excess else "more of them"
+        count = len(widest - {self.hub})
+        self.budget.reserve(
+            size, f"summing out makes a table over {count} variables; drop features ({advice}), or it"
+        )
+
+
+def _family(variable: Variable) -> tuple[str, ...]:
+    return (*variable.parents, variable.name)
 
 
 def _ancestral(network: Network, names: Sequence[str]) -> list[Variable]:
@@ -38,26 +98,6 @@ def _ancestral(network: Network, names: Sequence[str]) -> list[Variable]:
         found |= fresh
         pending += fresh
     return [variable for variable in network.variables if variable.name in found]
-
-
-def _factor(variable: Variable, hub: str | None) -> Factor:
-    family = (*variable.parents, variable.name)
-    logs = np.log(variable.table, out=np.full(variable.table.shape, -np.inf), where=variable.table > 0)
-    axes = [axis for axis, name in enumerate(family) if name != hub]
-    logs = logs.transpose(*axes, family.index(hub)) if hub in family else logs[..., None]
-    return Factor(tuple(family[axis] for axis in axes), np.ascontiguousarray(logs))
-
-
-def _purpose(network: Network, keep: Sequence[str], steps: Plan, excess: int) -> str:
-    """Names the largest table, and features whose values multiply to more than `excess`."""
-    inside = [network.variable(name).feature for name in keep if name in steps.widest]
-    culprits = []
-    for feature in sorted(inside, key=lambda feature: -feature.arity):
-        if excess:
-            culprits.append(feature.name)
-            excess //= feature.arity
-    advice = ", ".join(culprits) if culprits and not excess else "more of them"
-    return f"summing out makes a table over {len(steps.widest)} variables; drop features ({advice}), or it"
 
 
 def classifier_from(

@@ -26,14 +26,16 @@ class Plan:
     cells: int
 
 
+def cells(names: Iterable[str], arities: Mapping[str, int]) -> int:
+    """The size of a table, with at least two values per variable, which bounds the number of axes too."""
+    return math.prod(max(arities[name], 2) for name in names)
+
+
 def plan(scopes: Sequence[Sequence[str]], hidden: Sequence[str], arities: Mapping[str, int]) -> Plan:
     """The better of two greedy orders: smallest table first, and least weighted fill-in first."""
 
-    def cells(names: Iterable[str]) -> int:
-        return math.prod(max(arities[name], 2) for name in names)  # this bounds the number of axes too
-
     def size(graph: _Graph, name: str) -> int:
-        return cells(graph[name])
+        return cells(graph[name], arities)
 
     def fill(graph: _Graph, name: str) -> int:
         return sum(arities[a] * arities[b] for a, b in combinations(graph[name], 2) if b not in graph[a])
@@ -41,8 +43,8 @@ def plan(scopes: Sequence[Sequence[str]], hidden: Sequence[str], arities: Mappin
     plans = []
     for cost in (size, fill):
         made = _greedy(scopes, hidden, cost)
-        widest = max(made.values(), key=cells, default=frozenset())
-        plans.append(Plan(tuple(made), widest, cells(widest)))
+        widest = max(made.values(), key=lambda scope: cells(scope, arities), default=frozenset())
+        plans.append(Plan(tuple(made), widest, cells(widest, arities)))
         if plans[-1].cells <= _SMALL or len(widest) > 64:
             break
     return min(plans, key=lambda candidate: candidate.cells)
