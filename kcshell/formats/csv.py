@@ -2,39 +2,41 @@
 
 import csv
 import io
-from array import array
-from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
 from kcshell.errors import KcshellError
-from kcshell.formats.guard import guarded
+from kcshell.formats.dialect import SAMPLE_CHARACTERS, detect
+from kcshell.formats.guard import guarded, unguarded
 from kcshell.formats.header import FIRST_ROW, Header
-from kcshell.formats.tables import Grid, assemble
+from kcshell.formats.tables import Grid, assemble, finish, numbered, tidy, with_points
 from kcshell.formats.text import at_line, open_text
-from kcshell.models.table import Table
+from kcshell.models.table import Column, Numerals, Table
 
-SEPARATORS = ",;\t|"
-_SAMPLE_CHARACTERS = 2**13
+BULK_BYTES = 2**22
+"""From this size, Arrow's speed repays the time of importing it."""
 
 
 def read(data: bytes, header: Header = FIRST_ROW) -> Table:
-    """The table in a file whose first row, titles aside, names the columns."""
-    text, notes = open_text(data)
-    separator, quote = _dialect("".join(text.readlines(_SAMPLE_CHARACTERS))[: 2 * _SAMPLE_CHARACTERS])
-    if quote == "'":
-        notes += ("read ' as the quotation mark around cells",)
-    text.seek(0)
-    table = assemble(_grid(text, separator, quote), decimal_commas=separator != ",")
-    return replace(table, notes=(*notes, *table.notes))
+    """The table in a file whose first row, titles aside, names the columns, unless `header` says not."""
+    table = (_read_bulk(data, header) if len(data) >= BULK_BYTES else None) or _read_any(data, header)
+    if b"'" not in data:
+        return table
+    columns = [_unguarded(column) for column in table.columns]
+    changed = [new.name for old, new in zip(table.columns, columns, strict=True) if old is not new]
+    note = f"removed the ' that keeps text from being a spreadsheet's formula in {', '.join(changed)}"
+    return Table(FIRST_ROW.applied(columns), (*table.notes, note)) if changed else table
 
 
 def write(value: object, separator: str = ",") -> bytes:
     """UTF-8 text, whose quoted header shows the separator and the quotation mark beyond doubt."""
     if not isinstance(value, Table) or not value.columns:
         raise KcshellError("this format holds a table of one or more columns")
+    for column in value.columns if separator != "," else ():
+        if with_points(column) is not column:
+            raise KcshellError(f'the commas in "{column.name}" would read back as decimal points; use .csv')
     text = io.StringIO()
     quoting = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
     plain = csv.writer(text, delimiter=separator, lineterminator="\n")
@@ -44,27 +46,59 @@ def write(value: object, separator: str = ",") -> bytes:
     return text.getvalue().encode()
 
 
-def _dialect(sample: str) -> tuple[str, str]:
-    """The separator and the quotation mark; a comma and `"` unless the sample shows others."""
-    from clevercsv import Detector, Error
+def _read_any(data: bytes, header: Header) -> Table:
+    text, notes = open_text(data)
+    separator, quote = detect(_sample(text))
+    if quote == "'":
+        notes += ("read ' as the quotation mark around cells",)
+    if separator == " ":
+        notes += ("read spaces as the separator",)
+    text.seek(0)
+    grid = Grid.of(_rows(text, separator, quote))
+    table = assemble(grid, header, decimal_commas=separator != ",", arities=separator == " ")
+    return replace(table, notes=(*notes, *table.notes))
+
+
+def _read_bulk(data: bytes, header: Header) -> Table | None:
+    """What `_read_any` gives, or None unless the file is UTF-8 with a full first row and plain cells."""
+    from kcshell.formats import bulk
 
     try:
-        dialect = Detector().detect(sample, delimiters=list(SEPARATORS))
-    except Error as error:
-        raise KcshellError(f"it is not text ({error}); save it as CSV in UTF-8") from None
-    return (dialect and dialect.delimiter) or ",", "'" if dialect and dialect.quotechar == "'" else '"'
+        sample = _sample(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig"))
+        separator, quote = detect(sample)
+        _, first = next(_rows(sample.split("\n")[:1], separator, quote))
+    except (KcshellError, UnicodeError):
+        return None
+    names, start = [*map(tidy, first)], data.find(b"\n") + 1
+    if separator == " " or quote != '"' or len(names) < 2 or not all(names) or b"\r" in data[: start - 2]:
+        return None
+    names, start = (names, start) if header.present else (numbered(len(names)), 0)
+    if (columns := bulk.read(data, start, names, separator)) is None:
+        return None
+    lines = np.arange(len(columns[0].codes), dtype=np.int32) + 1 + header.present
+    return finish(columns, header, 1, lines, decimal_commas=separator != ",")
 
 
-def _grid(text: io.TextIOWrapper, separator: str, quote: str) -> Grid:
+def _sample(text: io.TextIOWrapper) -> str:
+    return "".join(text.readlines(SAMPLE_CHARACTERS // 2))
+
+
+def _rows(text: Iterable[str], separator: str, quote: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row, after the line that it starts on."""
     reader = csv.reader(text, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
-    numbering: dict[str, int] = defaultdict(count().__next__)
-    cells, widths, lines = array("i"), array("i"), array("i", [1])
+    line = 1
     try:
         for row in reader:
-            cells.fromlist([*map(numbering.__getitem__, row)])
-            widths.append(len(row))
-            lines.append(reader.line_num + 1)
+            yield line, row
+            line = reader.line_num + 1
     except csv.Error as error:
         advice = f"close every quoted cell, and write {quote} inside one as {quote * 2}"
-        raise at_line(lines[-1], f"{error}; {advice}") from None
-    return Grid(list(numbering), np.asarray(cells), np.asarray(widths), np.asarray(lines)[:-1])
+        raise at_line(line, f"{error}; {advice}") from None
+
+
+def _unguarded(column: Column) -> Column:
+    name = unguarded(column.name)
+    if not isinstance(column.texts, Numerals) and (texts := (*map(unguarded, column.texts),)) != column.texts:
+        distinct = Column.of(name, texts)
+        return replace(distinct, codes=distinct.codes[column.codes])
+    return column if name == column.name else replace(column, name=name)

@@ -47,9 +47,10 @@ def _about_rows(columns: Sequence[Column], lines: Indices) -> Iterator[str]:
         yield "the file has a header and no rows"
         return
     if len(columns) == 1:
-        yield "the file has one column; columns are separated by commas, semicolons, tabs or |"
+        yield "the file has one column; columns are separated by commas, semicolons, tabs, spaces or |"
     if 2 * sum(map(looks_like_data, columns)) >= len(columns):
-        yield f'the first row ("{columns[0].name}", ...) was read as the header, though it looks like data'
+        name = columns[0].name
+        yield f'the first row ("{name}", ...) was read as the header, but looks like data; see --no-header'
     first = columns[0]
     if _TOTAL.fullmatch(first.texts[first.codes[-1]]) and first.counts[first.codes[-1]] == 1:
         yield f"line {lines[-1]} looks like a row of totals, and was read as data; remove it if so"

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from kcshell.errors import KcshellError, suggestion
-from kcshell.formats import bif, csv, jkl, net, obdds, packing
+from kcshell.formats import arff, bif, csv, dimacs, jkl, net, obdds, opb, packing, parquet, xlsx
 from kcshell.formats.header import FIRST_ROW, Header
 from kcshell.models.table import Table
 
@@ -28,10 +28,15 @@ FORMATS = {
     "csv": Format(read_table=csv.read, write=csv.write),
     "tsv": Format(read_table=csv.read, write=partial(csv.write, separator="\t")),
     **dict.fromkeys(("data", "train", "test", "dat", "txt"), Format(read_table=csv.read)),
+    "arff": Format(read_table=arff.read),
+    "parquet": Format(read_table=parquet.read),
+    "xlsx": Format(read_table=xlsx.read),
+    "opb": Format(opb.read),
     "bif": Format(bif.read, bif.write),
     "net": Format(net.read, net.write),
     "dddmp": Format(write=obdds.write_dddmp),
-    "cnf": Format(write=obdds.write_cnf),
+    "cnf": Format(dimacs.read, obdds.write_cnf),
+    "dimacs": Format(dimacs.read),
     "dot": Format(write=obdds.write_dot),
     "jkl": Format(jkl.read, jkl.write),
 }

@@ -1,8 +1,11 @@
 """From rows of cells to a table: find the header, skip what is empty, and refuse what does not fit."""
 
 import re
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import count
 from unicodedata import normalize
 
 import numpy as np
@@ -10,12 +13,16 @@ import numpy as np
 from kcshell.arrays import Indices, Ints
 from kcshell.errors import KcshellError
 from kcshell.formats.doubts import doubts, grouped_by_points, looks_like_data
+from kcshell.formats.header import Header
 from kcshell.formats.text import at_line
 from kcshell.models.features import MISSING
-from kcshell.models.table import Column, Table
+from kcshell.models.table import FEW_NUMBERS, Column, Table
 
 INDEX_NAME = "index"
 """The name of a first column that has none, as pandas and R write their row labels."""
+
+MAX_CELLS = 2**28
+"""In a format whose size does not bound them."""
 
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+(,[0-9]+)?([eE][+-]?[0-9]+)?|\?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -30,26 +37,69 @@ class Grid:
     widths: Indices
     lines: Indices
 
+    @classmethod
+    def of(cls, rows: Iterable[tuple[int, list[str]]]) -> "Grid":
+        """The grid of these rows, each after its line."""
+        numbering: dict[str, int] = defaultdict(count().__next__)
+        cells, widths, lines = array("i"), array("i"), array("i")
+        for line, row in rows:
+            cells.fromlist([*map(numbering.__getitem__, row)])
+            widths.append(len(row))
+            lines.append(line)
+        return cls(list(numbering), np.asarray(cells), np.asarray(widths), np.asarray(lines))
 
-def assemble(grid: Grid, *, decimal_commas: bool) -> Table:
-    """The table in a grid. Cells lose their outer spaces and get composed accents, and no more."""
-    texts = [normalize("NFC", text.strip()) for text in grid.texts]
+
+def tidy(text: str) -> str:
+    """Cells lose their outer spaces and get composed accents, and no more."""
+    return normalize("NFC", text.strip())
+
+
+def numbered(width: int) -> list[str]:
+    """The names of columns that have none."""
+    return [f"c{position + 1}" for position in range(width)]
+
+
+def check_cells(cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise KcshellError(f"it holds more than {MAX_CELLS:,} cells")
+
+
+def assemble(grid: Grid, header: Header, *, decimal_commas: bool, arities: bool = False) -> Table:
+    """The table in a grid. With `arities`, a row under the header may count each column's values."""
+    texts = [*map(tidy, grid.texts)]
     starts = np.concatenate([[0], np.cumsum(grid.widths, dtype=np.int64)])
     filled, reach = _extents(grid, texts, starts)
-    header, rows, notes = _split(grid, filled)
-    names = [texts[cell] for cell in grid.cells[starts[header] :][: reach[header]]]
-    _check_widths(grid, header, rows, reach)
+    first, rows, notes = _split(grid, filled) if header.present else (*_split_headless(filled), [])
+    width = reach[first] if header.present else min(grid.widths[first], reach.max())
+    names = [texts[c] for c in grid.cells[starts[first] :][:width]] if header.present else numbered(width)
+    _check_widths(grid, first, rows, reach, width)
+    if arities and header.present and _has_arities(grid.cells[starts[rows, None] + np.arange(width)], texts):
+        notes.append(f"skipped line {grid.lines[rows[0]]}, which gives the number of values of each column")
+        rows = rows[1:]
     columns = []
     for position, name in enumerate(names):
         column = _column(name, grid.cells[starts[rows] + position], texts)
         if name or column.texts not in ((), (MISSING,)):
-            columns.append(column if name else _named(column, position, names, grid.lines[header]))
-    _check_header(columns, grid.lines[header], grid.lines[rows])
+            columns.append(column if name else _named(column, position, names, grid.lines[first]))
+    table = finish(columns, header, grid.lines[first], grid.lines[rows], decimal_commas=decimal_commas)
+    return replace(table, notes=(*notes, *table.notes))
+
+
+def finish(
+    columns: list[Column], header: Header, line: int, lines: Indices, *, decimal_commas: bool
+) -> Table:
+    """The table of columns named as on `line`, whose rows start on `lines`."""
+    notes = []
+    if header.present:
+        _check_header(columns, header, line, lines)
+        if header.names:
+            notes.append(f"replaced the header on line {line}; if that line is data, add --no-header")
+    columns = [*header.applied(columns)]
     if decimal_commas:
-        written, columns = columns, [_with_points(column) for column in columns]
+        written, columns = columns, [with_points(column) for column in columns]
         if changed := [new.name for old, new in zip(written, columns, strict=True) if old is not new]:
             notes += [f"read commas as decimal points in {', '.join(changed)}", *grouped_by_points(written)]
-    return Table(tuple(columns), (*notes, *doubts(columns, grid.lines[rows])))
+    return Table(tuple(columns), (*notes, *doubts(columns, lines)))
 
 
 def _extents(grid: Grid, texts: list[str], starts: Ints) -> tuple[Indices, Indices]:
@@ -64,9 +114,7 @@ def _extents(grid: Grid, texts: list[str], starts: Ints) -> tuple[Indices, Indic
 
 def _split(grid: Grid, filled: Indices) -> tuple[int, Ints, list[str]]:
     """The header's row and the rows of data. A title is a lone cell above a wider table."""
-    rows = np.flatnonzero(filled)
-    if not len(rows):
-        raise KcshellError("it is empty")
+    rows = _filled_rows(filled)
     width = np.bincount(grid.widths[rows]).argmax()
     titles = (filled[rows] == 1) & ((grid.widths[rows] < width) | (width > 2))
     first = int(titles.argmin())
@@ -74,16 +122,34 @@ def _split(grid: Grid, filled: Indices) -> tuple[int, Ints, list[str]]:
     return int(rows[first]), rows[first + 1 :], notes if first else []
 
 
-def _check_widths(grid: Grid, header: int, rows: Ints, reach: Indices) -> None:
+def _split_headless(filled: Indices) -> tuple[int, Ints]:
+    """The first row and all rows. None is a title, since a row of data may have a lone cell too."""
+    rows = _filled_rows(filled)
+    return int(rows[0]), rows
+
+
+def _filled_rows(filled: Indices) -> Ints:
+    if not filled.any():
+        raise KcshellError("it is empty")
+    return np.flatnonzero(filled)
+
+
+def _check_widths(grid: Grid, first: int, rows: Ints, reach: Indices, width: int) -> None:
     """Every row has a cell for each name, and nothing beyond them."""
-    misfits = rows[(grid.widths[rows] < reach[header]) | (reach[rows] > reach[header])]
+    misfits = rows[(grid.widths[rows] < width) | (reach[rows] > width)]
     if len(misfits):
         row = misfits[0]
         raise at_line(
             grid.lines[row],
-            f"the header on line {grid.lines[header]} ends at column {reach[header]}, and this row at "
+            f"the first row, on line {grid.lines[first]}, ends at column {width}, and this row at "
             f"{grid.widths[row]}; remove lines outside the table, and quote cells that hold the separator",
         )
+
+
+def _has_arities(cells: Indices, texts: list[str]) -> bool:
+    """Whether, as in GOBNILP's files, all cells are whole numbers below the first of their column."""
+    wholes = np.array([int(text) if re.fullmatch("[0-9]{1,9}", text) else -1 for text in texts])[cells]
+    return len(cells) > FEW_NUMBERS and bool((wholes >= 0).all() and (wholes[1:] < wholes[0]).all())
 
 
 def _column(name: str, cells: Indices, texts: list[str]) -> Column:
@@ -103,12 +169,13 @@ def _named(column: Column, position: int, names: list[str], line: int) -> Column
     return replace(column, name=INDEX_NAME)
 
 
-def _check_header(columns: list[Column], line: int, lines: Indices) -> None:
-    advice = "if the file has no header, add a first line that names the columns"
+def _check_header(columns: list[Column], header: Header, line: int, lines: Indices) -> None:
+    advice = "if the file has no header, use --no-header, and name the columns with --columns"
     name, uses = Counter(column.name for column in columns).most_common(1)[0]
-    if uses > 1:
+    if uses > 1 and not header.names:
         raise at_line(line, f'{uses} columns are named "{name}"; rename them, or {advice}')
-    if len(columns) <= 2 or not all(map(looks_like_data, columns)):
+    telling = [column for column in columns if looks_like_data(column) or not _holds_labels(column)]
+    if len(telling) <= 2 or not all(map(looks_like_data, telling)):
         return
     if all(column.name in column.texts for column in columns):
         repeats = np.all([column.codes == column.texts.index(column.name) for column in columns], axis=0)
@@ -116,11 +183,16 @@ def _check_header(columns: list[Column], line: int, lines: Indices) -> None:
             raise at_line(
                 lines[repeats][0], f"this row repeats the header on line {line}; remove it, or {advice}"
             )
-    if not all(column.name.isdecimal() for column in columns):
+    if not all(column.name.isdecimal() for column in telling):
         raise at_line(line, f"the header looks like a row of data; {advice}")
 
 
-def _with_points(column: Column) -> Column:
+def _holds_labels(column: Column) -> bool:
+    """Whether nearly every row has a text of its own, so that its first tells nothing about a header."""
+    return column.numbers is None and len(column.texts) > max(FEW_NUMBERS, 0.9 * len(column.codes))
+
+
+def with_points(column: Column) -> Column:
     """A column of numbers with decimal commas, unless every comma might separate thousands."""
     if not all(map(_DECIMAL_COMMA.fullmatch, column.texts)):
         return column

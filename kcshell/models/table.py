@@ -1,17 +1,54 @@
 """A table of named columns, each stored as codes into its distinct cells."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import overload
 
 import numpy as np
 
 from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.errors import KcshellError, suggestion
-from kcshell.models.features import MISSING, Feature, Instance, parse_numbers
+from kcshell.models.features import MISSING, Feature, Instance, format_number, parse_numbers
 
 FEW_NUMBERS = 10
 """A numeric column with at most this many distinct numbers keeps them as ordered values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Numerals(Sequence[str]):
+    """The texts of very many distinct `numbers`, spelt on demand. They ascend, and a last NaN is missing."""
+
+    numbers: Floats
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Numerals": ...
+    def __getitem__(self, index: int | slice) -> "str | Numerals":
+        if isinstance(index, slice):
+            return Numerals(self.numbers[index])
+        return MISSING if math.isnan(number := self.numbers[index]) else format_number(number)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, text: object) -> bool:
+        return isinstance(text, str) and self._position(text) is not None
+
+    def index(self, value: str, start: int = 0, stop: int | None = None) -> int:
+        if (position := self._position(value)) is None or position not in range(len(self))[start:stop]:
+            raise ValueError(value)
+        return position
+
+    def _position(self, text: str) -> int | None:
+        number = parse_numbers([text])
+        position = len(self) if number is None else int(np.searchsorted(self.numbers, number[0]))
+        return position if position < len(self) and self[position] == text else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +60,7 @@ class Column:
     """
 
     name: str
-    texts: tuple[str, ...]
+    texts: tuple[str, ...] | Numerals
     codes: Indices
     nominal: bool = False
 
@@ -41,7 +78,7 @@ class Column:
         """The number of each text (NaN where missing), or None if the column is nominal."""
         if self.nominal or self.texts == (MISSING,):
             return None
-        return parse_numbers(self.texts)
+        return self.texts.numbers if isinstance(self.texts, Numerals) else parse_numbers(self.texts)
 
     @cached_property
     def feature(self) -> Feature:

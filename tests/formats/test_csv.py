@@ -112,7 +112,8 @@ def test_errors_name_the_cause(text, message):
         ("x,y\n1,good\n2,Good\n", "both 'good' (line 2) and 'Good' (line 3)"),
         ("x,y\na,1\nb,2\nTotal,3\n", "line 4 looks like a row of totals"),
         ("1.5,yes\n2.5,no\n", "looks like data"),
-        ("x y\n1 2\n", "one column"),
+        ("x:y\n1:2\n", "one column"),
+        ("x y\n1 2\n", "read spaces as the separator"),
         ("x,y\n'a,b',1\n'c',2\n", "read ' as the quotation mark"),
     ],
 )

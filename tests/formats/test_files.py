@@ -17,7 +17,7 @@ MODEL = learn(table(x="ab", y="pq"), Recipe("nb", "y"))
     [
         ("t.CSV", TEXT, None),
         ("t.tsv.gz", gzip.compress(TEXT.replace(b",", b"\t")), None),
-        ("t.data", TEXT, "csv"),
+        ("t.odd", TEXT, "csv"),
     ],
     ids=["capitals", "gzipped", "named"],
 )
@@ -30,7 +30,7 @@ def test_the_format_is_named_or_that_of_the_extension(tmp_path, name, data, form
     ("name", "message"),
     [
         ("tabel.csv", 'did you mean "table.csv"'),
-        ("table.data", "use --as"),
+        ("table.odd", "use --as"),
         ("folder.csv", "directory"),
         ("short.csv.gz", "ended before"),
         ("plain.csv.gz", "Not a gzipped file"),
@@ -40,7 +40,7 @@ def test_the_format_is_named_or_that_of_the_extension(tmp_path, name, data, form
 def test_failures_to_load_name_the_cause(tmp_path, name, message):
     files = {
         "table.csv": TEXT,
-        "table.data": TEXT,
+        "table.odd": TEXT,
         "plain.csv.gz": TEXT,
         "packed.csv": gzip.compress(TEXT, mtime=0),
     }
@@ -58,7 +58,9 @@ def test_saving_replaces_the_file(tmp_path, name):
     assert list(load(tmp_path / name).by_name) == ["y", "x"]
 
 
-@pytest.mark.parametrize(("name", "message"), [("m.csv", "must be .bif"), ("absent/m.bif", "no such file")])
+@pytest.mark.parametrize(
+    ("name", "message"), [("m.odd", "must be .csv or"), ("absent/m.bif", "no such file")]
+)
 def test_failures_to_save_name_the_cause(tmp_path, name, message):
     with pytest.raises(KcshellError, match=message):
         save(MODEL, tmp_path / name)

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from kcshell.models.features import parse_number
+from kcshell.models.table import Table
 from kcshell.reasoning.audits import Attribution, Attributions, Fairness
 from kcshell.reasoning.results import Quantity
 from kcshell.shell.numbers import plural, round_down, round_up, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import NOT_MET, distribution_name, distribution_text
 from kcshell.shell.views.base import Block, Fields, View, excerpt, register
+from kcshell.shell.views.sheets import Cell, sheet
 
 
 def _background(found: Attribution | Attributions, reply: Reply, session: Session) -> str:
@@ -129,7 +131,34 @@ def _quantity_text(quantity: Quantity, reply: Reply, _: Session) -> Iterator[Blo
         yield NOT_MET
 
 
-register(Attribution, View("a set of Shapley values", _attribution_text, _attribution_fields))
+def _attribution_table(found: Attribution) -> Table:
+    shared: list[Cell] = [found.label, found.against, found.base]
+    rows = ([name, found.instance[name], adds, *shared] for name, adds in found.values.items())
+    return sheet(["feature", "value", "adds", "label", "against", "base"], rows)
+
+
+def _bounds(quantity: Quantity | None) -> list[float | None]:
+    if quantity is None:
+        return [None, None]
+    return [_value(quantity)] * 2 if quantity.exact else [float(quantity.lower), float(quantity.upper)]
+
+
+def _fairness_table(found: Fairness) -> Table:
+    kinds = next(iter(found.groups.values())).rates
+    rows = (
+        [name, group.rows, *(bound for kind in kinds for bound in _bounds(group.rates[kind]))]
+        for name, group in found.groups.items()
+    )
+    return sheet(["group", "rows", *(f"{kind}_{end}" for kind in kinds for end in ("lower", "upper"))], rows)
+
+
+register(
+    Attribution,
+    View("a set of Shapley values", _attribution_text, _attribution_fields, table=_attribution_table),
+)
 register(Attributions, View("a table", _attributions_text, _attributions_fields))
-register(Fairness, View("a fairness report", _fairness_text, _fairness_fields, measure="difference"))
+register(
+    Fairness,
+    View("a fairness report", _fairness_text, _fairness_fields, measure="difference", table=_fairness_table),
+)
 register(Quantity, View("a number", _quantity_text, lambda quantity, *_: {"value": _field(quantity)}))

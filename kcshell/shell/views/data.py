@@ -12,6 +12,7 @@ from kcshell.shell.numbers import plural, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.tokens import quote
 from kcshell.shell.views.base import MAX_ROWS, Block, Fields, View, excerpt, listing, register
+from kcshell.shell.views.sheets import sheet
 
 _SMALL_NETWORK = 100
 """Up to this many probabilities, `show` prints them."""
@@ -110,6 +111,14 @@ def classifier_fields(model: Classifier, reply: Reply, _: Session) -> Fields:
 
 
 register(Table, View("a table", _table_text, lambda t, *_: {"rows": len(t), "columns": list(t.by_name)}))
-register(dict, View("an instance", lambda x, *_: [spell_instance(x)], lambda x, *_: {"instance": x}))
+register(
+    dict,
+    View(
+        "an instance",
+        lambda x, *_: [spell_instance(x)],
+        lambda x, *_: {"instance": x},
+        table=lambda x: sheet([*x], [[*x.values()]]),
+    ),
+)
 register(Network, View("a network", _network_text, _network_fields))
 register(Classifier, View("a model", classifier_text, classifier_fields))

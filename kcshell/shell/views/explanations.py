@@ -13,6 +13,7 @@ from kcshell.shell.views.answers import distribution_name, distribution_text, pr
 from kcshell.shell.views.base import MAX_ROWS, Block, Fields, View, excerpt, register, view_of
 from kcshell.shell.views.data import spell_instance
 from kcshell.shell.views.inputs import rules_fields, spell_conditions
+from kcshell.shell.views.sheets import sheet
 
 RowAnswer = Explanation | Flip | FeatureSet
 
@@ -170,9 +171,21 @@ def _robustness_fields(found: Robustness, reply: Reply, session: Session) -> Fie
     return view_of.dispatch(Verdict)(found).fields(found, reply, session) | {"distances": found.distances}
 
 
+def _answer_table(answer: RowAnswer) -> Table:
+    return tabulated([answer], ())
+
+
+def _cover_table(cover: Cover) -> Table:
+    return sheet(["size", "rule"], ([len(r.conditions), spell_conditions(r.conditions)] for r in cover.rules))
+
+
+def _robustness_table(found: Robustness) -> Table:
+    return sheet(["row", "distance"], enumerate(found.distances))
+
+
 register(Tabulated, View("a table", _tabulated_text, _tabulated_fields))
-register(Explanation, View("an explanation", _explanation_text, _explanation_fields))
-register(Flip, View("a change", _flip_text, _flip_fields, measure="distance"))
-register(FeatureSet, View("a set of features", _features_text, _features_fields))
-register(Cover, View("a list of rules", _cover_text, _cover_fields))
-register(Robustness, View("a verdict", _robustness_text, _robustness_fields))
+register(Explanation, View("an explanation", _explanation_text, _explanation_fields, table=_answer_table))
+register(Flip, View("a change", _flip_text, _flip_fields, measure="distance", table=_answer_table))
+register(FeatureSet, View("a set of features", _features_text, _features_fields, table=_answer_table))
+register(Cover, View("a list of rules", _cover_text, _cover_fields, table=_cover_table))
+register(Robustness, View("a verdict", _robustness_text, _robustness_fields, table=_robustness_table))

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from kcshell.models.table import Table
 from kcshell.shell.numbers import plural
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.base import MAX_ROWS, Block, Fields, View, excerpt, listing, register
+from kcshell.shell.views.sheets import sheet
 from kcshell.structures.learnt import Optimum
 from kcshell.structures.local import LocalScores
 
@@ -52,5 +54,9 @@ def search_fields(found: Optimum, *_: object) -> Fields:
     return {name: getattr(found, name) for name in ("edges", "cover", "score", "upper", "optimal")}
 
 
+def _optimum_table(found: Optimum) -> Table:
+    return sheet(["from", "to"], found.edges)
+
+
 register(LocalScores, View("local scores", _scores_text, _scores_fields))
-register(Optimum, View("a DAG", _optimum_text, search_fields, "score"))
+register(Optimum, View("a DAG", _optimum_text, search_fields, "score", _optimum_table))

@@ -6,12 +6,16 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from kcshell.models.estimates import Estimate
+from kcshell.models.features import MISSING
 from kcshell.models.prediction import Prediction
+from kcshell.models.table import Table
 from kcshell.reasoning.results import Quantity
 from kcshell.shell.numbers import plural, round_down, round_up, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import NOT_MET
 from kcshell.shell.views.base import Block, Fields, View, excerpt, listing, register, view_of
+from kcshell.shell.views.predictions import prediction_table
+from kcshell.shell.views.sheets import sheet
 from kcshell.structures.averaging import Averaged, Drawn, Edges, Structures, Total
 
 
@@ -143,9 +147,18 @@ def _averaged_fields(averaged: Averaged, reply: Reply, session: Session) -> Fiel
     return view_of.dispatch(Prediction)(averaged).fields(averaged, reply, session) | {"votes": votes}
 
 
+def _drawn_table(drawn: Drawn) -> Table:
+    edges = (drawn.families.edges(dag) or [(MISSING, MISSING)] for dag in drawn.dags)
+    return sheet(["draw", "from", "to"], ([i, *edge] for i, found in enumerate(edges) for edge in found))
+
+
+def _edges_table(edges: Edges) -> Table:
+    return sheet(["from", "to", "lower", "upper"], ([*edge, low, high] for edge, low, high in edges.bounds))
+
+
 register(Structures, View("a set of structures", _structures_text, _structures_fields))
 register(Total, View("a total weight", _total_text, _total_fields))
-register(Drawn, View("a list of draws", _drawn_text, _drawn_fields))
-register(Edges, View("a list of edges", _edges_text, _edges_fields))
+register(Drawn, View("a list of draws", _drawn_text, _drawn_fields, table=_drawn_table))
+register(Edges, View("a list of edges", _edges_text, _edges_fields, table=_edges_table))
 register(Share, View("a share", _share_text, _share_fields))
-register(Averaged, View("a prediction", _averaged_text, _averaged_fields))
+register(Averaged, View("a prediction", _averaged_text, _averaged_fields, table=prediction_table))

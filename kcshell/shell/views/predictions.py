@@ -7,9 +7,11 @@ import numpy as np
 
 from kcshell.arrays import Bools
 from kcshell.models.prediction import Evaluation, Prediction
+from kcshell.models.table import Table
 from kcshell.shell.numbers import plural, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.base import Block, Fields, View, excerpt, listing, register
+from kcshell.shell.views.sheets import sheet
 
 
 class Truths(NamedTuple):
@@ -83,9 +85,34 @@ def _evaluation_fields(evaluation: Evaluation, *_: object) -> Fields:
     }
 
 
-register(Prediction, View("a prediction", _prediction_text, _prediction_fields))
+def prediction_table(prediction: Prediction) -> Table:
+    labels = prediction.labels
+    answers = zip(prediction.decisions, prediction.posteriors.tolist(), prediction.impossible, strict=True)
+    rows = ([i, labels[d], *shares, impossible] for i, (d, shares, impossible) in enumerate(answers))
+    return sheet(["row", "decision", *(f"P({label})" for label in labels), "impossible"], rows)
+
+
+def _truths_table(truths: Truths) -> Table:
+    return sheet(["row", "decision"], enumerate(truths.rows))
+
+
+def _evaluation_table(evaluation: Evaluation) -> Table:
+    labels = evaluation.labels
+    rows = ([label, *counts] for label, counts in zip(labels, evaluation.confusion.tolist(), strict=True))
+    return sheet(["actual", *(f"decided {label}" for label in labels)], rows)
+
+
+register(Prediction, View("a prediction", _prediction_text, _prediction_fields, table=prediction_table))
 register(
     Truths,
-    View("a prediction", _truths_text, lambda t, *_: {"decisions": t.rows.tolist(), "posteriors": None}),
+    View(
+        "a prediction",
+        _truths_text,
+        lambda t, *_: {"decisions": t.rows.tolist(), "posteriors": None},
+        table=_truths_table,
+    ),
 )
-register(Evaluation, View("an evaluation", _evaluation_text, _evaluation_fields, measure="accuracy"))
+register(
+    Evaluation,
+    View("an evaluation", _evaluation_text, _evaluation_fields, measure="accuracy", table=_evaluation_table),
+)

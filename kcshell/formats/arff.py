@@ -1,0 +1,129 @@
+r"""Weka's ARFF, dense and sparse. Only attributes declared numeric are numeric.
+
+>>> read(b"@relation r\n@attribute a {007, 8}\n@attribute b real\n@data\n{1 2.50}").row(0)
+{'a': '007', 'b': '2.50'}
+"""
+
+import re
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kcshell.errors import KcshellError
+from kcshell.formats.header import FIRST_ROW, Header
+from kcshell.formats.tables import check_cells, tidy
+from kcshell.formats.text import at_line, open_text
+from kcshell.models.features import MISSING, parse_number
+from kcshell.models.table import Column, Table
+
+_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[^\s,{}%'"]+|\S""")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_NUMERIC = ("numeric", "real", "integer")
+
+
+@dataclass
+class _Attribute:
+    """A column as it is read. `omitted` is the cell that a sparse row leaves out."""
+
+    name: str
+    kind: str
+    declared: frozenset[str] = frozenset()
+    omitted: str | None = None
+    texts: dict[str, int] = field(default_factory=dict)
+    known: dict[str | None, int] = field(default_factory=dict)
+    codes: "array[int]" = field(default_factory=lambda: array("i"))
+
+    def add(self, token: str | None) -> None:
+        if token not in self.known:
+            self.known[token] = self.texts.setdefault(self._text(token), len(self.texts))
+        self.codes.append(self.known[token])
+
+    def _text(self, token: str | None) -> str:
+        text = self.omitted if token is None else _unquoted(token)
+        if text is None:
+            raise KcshellError(f'the row leaves out "{self.name}", but a {self.kind} has no default')
+        if text != MISSING and self.kind == "nominal" and text not in self.declared:
+            raise KcshellError(f'"{text}" is not among the declared values of "{self.name}"')
+        if text != MISSING and self.kind in _NUMERIC and parse_number(text) is None:
+            raise KcshellError(f'"{self.name}" is numeric, but "{text}" is no number')
+        return text
+
+    def column(self) -> Column:
+        return Column(self.name, tuple(self.texts), np.asarray(self.codes), self.kind not in _NUMERIC)
+
+
+def read(data: bytes, header: Header = FIRST_ROW) -> Table:
+    header.require("ARFF")
+    text, notes = open_text(data)
+    attributes: list[_Attribute] = []
+    in_data = False
+    for line, written in enumerate(text, 1):
+        if not (tokens := [token for token in _TOKEN.findall(written) if token[0] != "%"]):
+            continue
+        try:
+            if in_data:
+                check_cells((len(attributes[0].codes) + 1) * len(attributes))
+                for attribute, token in zip(attributes, _row(tokens, len(attributes)), strict=True):
+                    attribute.add(token)
+            elif tokens[0].lower() == "@attribute":
+                attributes.append(_attribute(tokens[1:]))
+            elif tokens[0].lower() == "@data" and attributes and len(tokens) == 1:
+                in_data = True
+            elif tokens[0].lower() != "@relation":
+                raise KcshellError(f'expected @relation, @attribute or then @data, not "{tokens[0][:40]}"')
+        except KcshellError as error:
+            raise at_line(line, str(error)) from None
+    if not in_data:
+        raise KcshellError("it has no @data line")
+    return Table(header.applied([attribute.column() for attribute in attributes]), notes)
+
+
+def _attribute(tokens: list[str]) -> _Attribute:
+    match tokens:
+        case [name, "{", *listed, "}"] if values := [_unquoted(token) for token in _items(listed)]:
+            return _Attribute(_unquoted(name), "nominal", frozenset(values), values[0])
+        case [name, kind, *_] if kind.lower() in _NUMERIC:
+            return _Attribute(_unquoted(name), kind.lower(), omitted="0")
+        case [name, kind, *_] if kind.lower() in ("string", "date"):
+            return _Attribute(_unquoted(name), kind.lower())
+    raise KcshellError("an attribute has a name and then numeric, real, integer, string, date or {values}")
+
+
+def _row(tokens: list[str], width: int) -> list[str | None]:
+    """A token for each attribute, or None where a sparse row has none."""
+    if "{" in tokens[1:]:
+        raise KcshellError("weights of rows are not supported; remove the {weight} after the row")
+    if tokens[0] != "{":
+        if len(cells := [*_items(tokens)]) != width:
+            raise KcshellError(f"there are {width} attributes, and this row has {len(cells)} values")
+        return [*cells]
+    pairs = [*_items(tokens[1:-1])]
+    if tokens[-1] != "}" or len(pairs) % 2:
+        raise KcshellError("a sparse row is {index value, index value, ...}")
+    row: list[str | None] = [None] * width
+    for index, token in zip(pairs[::2], pairs[1::2], strict=True):
+        if not re.fullmatch("[0-9]{1,9}", index) or int(index) >= width or row[int(index)] is not None:
+            raise KcshellError(f'"{index}" is repeated, or is no index from 0 to {width - 1}')
+        row[int(index)] = token
+    return row
+
+
+def _items(tokens: list[str]) -> Iterator[str]:
+    """The tokens between commas or spaces."""
+    previous = ","
+    for token in tokens:
+        if token == previous == ",":
+            raise KcshellError("a value is empty; write ? for a missing one")
+        if token != ",":
+            yield token
+        previous = token
+
+
+def _unquoted(token: str) -> str:
+    if token in ("'", '"', "{", "}"):
+        raise KcshellError(f"a {token} has no partner")
+    if token[0] in "'\"":
+        token = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
+    return tidy(token) or MISSING

@@ -1,0 +1,56 @@
+r"""DIMACS CNF, as a formula over features x1, x2, ... with the values 0 and 1.
+
+>>> from kcshell.reasoning.formulas import named_features
+>>> [feature.name for feature in named_features(read(b"c feature 2 rich\np cnf 2 1\n1 -2 0"))]
+['x1', 'rich']
+"""
+
+import re
+
+from kcshell.errors import KcshellError
+from kcshell.formats.text import at_line, open_text
+from kcshell.formats.variables import bits, check_count, over
+from kcshell.reasoning.formulas import Formula, any_of, member
+
+_PROBLEM = re.compile(r"p\s+cnf\s+([0-9]{1,18})\s+([0-9]{1,18})")
+_FEATURE = re.compile(r"c\s+feature\s+([0-9]{1,18})\s+(.+)")
+_LITERAL = re.compile(r"-?[0-9]{1,18}")
+
+
+def read(data: bytes) -> Formula:
+    text, _ = open_text(data)
+    problem = None
+    names: dict[int, str] = {}
+    clauses: list[list[int]] = [[]]
+    for line, written in enumerate(map(str.strip, text), 1):
+        if written == "%":  # how SATLIB's files end
+            break
+        if named := _FEATURE.fullmatch(written):
+            if names.setdefault(int(named[1]), named[2]) != named[2]:
+                raise at_line(line, f"variable {named[1]} already has a name")
+        elif not written or written.startswith("c"):
+            continue
+        elif problem:
+            _extend(clauses, written, int(problem[1]), line)
+        elif not (problem := _PROBLEM.fullmatch(written)):
+            raise at_line(line, 'expected "p cnf VARIABLES CLAUSES"')
+    if not problem:
+        raise KcshellError('it has no line "p cnf VARIABLES CLAUSES"')
+    if clauses.pop():
+        raise KcshellError("the last clause does not end with 0; the file may be cut short")
+    check_count(len(clauses), int(problem[2]), "clauses")
+    features = bits(int(problem[1]), names)
+    used = {literal for clause in clauses for literal in clause}
+    literals = {literal: member(features[abs(literal)], ["1" if literal > 0 else "0"]) for literal in used}
+    return over(features, [any_of(literals[literal] for literal in clause) for clause in clauses])
+
+
+def _extend(clauses: list[list[int]], written: str, variables: int, line: int) -> None:
+    """Add a line's literals to the last clause; 0 starts the next."""
+    for word in written.split():
+        if not _LITERAL.fullmatch(word) or abs(int(word)) > variables:
+            raise at_line(line, f'"{word[:40]}" is no literal from -{variables} to {variables}')
+        if literal := int(word):
+            clauses[-1].append(literal)
+        else:
+            clauses.append([])

@@ -1,0 +1,45 @@
+"""Apache Parquet. Columns of text are nominal, and a null or a NaN is missing."""
+
+from kcshell.errors import KcshellError
+from kcshell.formats.header import FIRST_ROW, Header
+from kcshell.formats.packing import check_size
+from kcshell.formats.tables import check_cells, tidy
+from kcshell.models.table import Table
+
+_ROW_LABELS = "__index_level_"
+
+
+def read(data: bytes, header: Header = FIRST_ROW) -> Table:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    from pyarrow import parquet
+
+    from kcshell.formats import arrow
+
+    header.require("Parquet")
+    columns, notes = [], []
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
+        facts = file.metadata
+        check_cells(facts.num_rows * facts.num_columns)
+        check_size(sum(facts.row_group(i).total_byte_size for i in range(facts.num_row_groups)))
+        for field in file.schema_arrow:
+            if pa.types.is_nested(field.type):
+                raise KcshellError(f'"{field.name}" holds {field.type}; a cell must be one number or text')
+            if field.name.startswith(_ROW_LABELS):
+                notes.append(f"left out {field.name}, the row labels of pandas")
+                continue
+            cells = file.read([field.name], use_threads=False).column(0)
+            cells.validate(full=True)
+            if len(cells) != facts.num_rows:
+                raise KcshellError(f'"{field.name}" has {len(cells):,} of {facts.num_rows:,} rows')
+            if pa.types.is_floating(field.type):
+                cells = pc.if_else(pc.is_nan(cells), None, cells)
+            numeric = any(
+                test(field.type) for test in (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
+            )
+            cells = cells if field.type == pa.float64() else cells.cast(pa.string())
+            columns.append(arrow.column(tidy(field.name), cells, nominal=not numeric))
+    except (pa.ArrowException, OSError, IndexError, UnicodeError) as error:
+        raise KcshellError(f"it is not Parquet, or is damaged: {error}") from None
+    return Table(header.applied(columns), tuple(notes))
