@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from kcshell.arrays import Floats
+from kcshell.formats.grammars import parse_blocks
+from kcshell.formats.network_reading import Family
+from kcshell.formats.network_states import Declaration
 from kcshell.formats.text import at_line
 from kcshell.models.features import MISSING, parse_number, parse_numbers
 
 if TYPE_CHECKING:
-    from lark import Lark, Token
+    from lark import Token
 
 
 @dataclass(frozen=True)
@@ -26,15 +29,6 @@ class Names:
         return tuple(map(" ".join, self.groups))
 
 
-@dataclass(frozen=True)
-class Declaration:
-    name: str
-    line: int
-    count: int
-    states: tuple[str, ...]
-    properties: dict[str, str]
-
-
 @dataclass(frozen=True, eq=False)
 class Entry:
     """A `row` for the `given` states of the parents, a whole `table`, or a `default` row."""
@@ -46,32 +40,17 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Definition:
-    name: str
-    line: int
-    parents: tuple[str, ...]
+class Block:
+    """A probability block."""
+
+    family: Family
     entries: tuple[Entry, ...]
 
 
-def parse(text: str) -> tuple[list[Declaration], list[Definition]]:
+def parse(text: str) -> tuple[list[Declaration], list[Block]]:
     """The variable blocks and the probability blocks."""
-    from lark import UnexpectedInput
-
-    try:
-        blocks = _parser().parse(text).children
-    except UnexpectedInput as error:
-        if getattr(getattr(error, "token", None), "type", None) == "$END":
-            raise at_line(error.line, "the file ends inside a block; is it cut short?") from None
-        found = text[error.pos_in_stream :][:30].splitlines()[0]
-        raise at_line(error.line, f"{found!r} is not BIF here; is a bracket or semicolon missing?") from None
-    return [b for b in blocks if isinstance(b, Declaration)], [b for b in blocks if isinstance(b, Definition)]
-
-
-@cache
-def _parser() -> "Lark":
-    from lark import Lark
-
-    return Lark.open_from_package(__package__, "bif.lark", parser="lalr", transformer=_Blocks())
+    blocks = parse_blocks(text, "BIF", _Blocks)
+    return [b for b in blocks if isinstance(b, Declaration)], [b for b in blocks if isinstance(b, Block)]
 
 
 def _name(token: str) -> str:
@@ -107,8 +86,11 @@ class _Blocks:
 
     def variable(self, parts: list[Any]) -> Declaration:
         name, before, count, states, after = parts
-        return Declaration(_name(name), name.line, int(count), states.split_into(int(count)), before | after)
+        states = states.split_into(int(count))
+        if len(states) != int(count):
+            raise at_line(name.line, f'"{_name(name)}" declares {count} states and lists {len(states)}')
+        return Declaration(_name(name), name.line, states, before | after)
 
-    def probability(self, parts: list[Any]) -> Definition:
+    def probability(self, parts: list[Any]) -> Block:
         name, parents, *entries = parts
-        return Definition(_name(name), name.line, parents, tuple(entries))
+        return Block(Family(_name(name), name.line, parents), tuple(entries))

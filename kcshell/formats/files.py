@@ -7,7 +7,22 @@ from functools import partial
 from pathlib import Path
 
 from kcshell.errors import KcshellError, suggestion
-from kcshell.formats import arff, bif, csv, dimacs, jkl, net, obdds, opb, packing, parquet, xlsx
+from kcshell.formats import (
+    arff,
+    bif,
+    csv,
+    dimacs,
+    jkl,
+    net,
+    obdds,
+    opb,
+    packing,
+    parquet,
+    uai,
+    xdsl,
+    xlsx,
+    xmlbif,
+)
 from kcshell.formats.header import FIRST_ROW, Header
 from kcshell.models.table import Table
 
@@ -34,6 +49,9 @@ FORMATS = {
     "opb": Format(opb.read),
     "bif": Format(bif.read, bif.write),
     "net": Format(net.read, net.write),
+    **dict.fromkeys(("xml", "xmlbif", "bifxml"), Format(xmlbif.read, xmlbif.write)),
+    "xdsl": Format(xdsl.read, xdsl.write),
+    "uai": Format(uai.read, uai.write),
     "dddmp": Format(write=obdds.write_dddmp),
     "cnf": Format(dimacs.read, obdds.write_cnf),
     "dimacs": Format(dimacs.read),

@@ -27,8 +27,7 @@ def read(data: bytes) -> Network | Classifier:
     text, notes = open_text(data)
     blocks = parse_blocks(text.read(), "NET", _Blocks)
     declarations = [block for block in blocks if isinstance(block, Declaration)]
-    listings = [block for block in blocks if isinstance(block, Listing)]
-    return build(declarations, listings, notes)
+    return build(declarations, [block for block in blocks if isinstance(block, Listing)], notes)
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ class Listing:
             raise at_line(
                 self.numbers.lines[0],
                 f'the table of "{name}" looks transposed: its columns sum to 1, and its rows do not; '
-                "list it with the variable's own state changing fastest",
+                "its own state must change fastest, and its first parent's slowest",
             )
         rows.table[...] = values.reshape(rows.table.shape)
         rows.lines[...] = self.numbers.lines[::arity].reshape(rows.lines.shape)

@@ -1,0 +1,83 @@
+"""The UAI competitions' format: `BAYES`, the arities, each family with its child last, and the tables.
+
+It has no names, so variables and states are called 0, 1, and so on.
+"""
+
+import re
+
+from kcshell.formats.network_reading import Family, Listing, Numbers, build
+from kcshell.formats.network_states import Declaration
+from kcshell.formats.network_writing import network_of, refusal, row_texts
+from kcshell.formats.text import at_line, open_text
+from kcshell.models.classifier import Classifier
+from kcshell.models.features import Feature
+from kcshell.models.network import Network
+
+
+class _Stream:
+    """The numbers of a file, taken from the front. `line` is that of the last count."""
+
+    def __init__(self, numbers: Numbers) -> None:
+        self.rest, self.line = numbers, 1
+
+    def take(self, count: int) -> Numbers:
+        values, lines = self.rest.values, self.rest.lines
+        if count > values.size:
+            raise at_line(self.line, "the file has too few numbers from here on; is it cut short?")
+        self.rest = Numbers(values[count:], lines[count:])
+        return Numbers(values[:count], lines[:count])
+
+    def whole(self, least: int = 0) -> int:
+        taken = self.take(1)
+        number, self.line = float(taken.values[0]), int(taken.lines[0])
+        if not number.is_integer() or not least <= number < 2**31:
+            raise at_line(self.line, f"a whole number from {least} to 2^31 is due here, not {number:g}")
+        return int(number)
+
+
+def read(data: bytes) -> Network | Classifier:
+    """The network in a UAI file."""
+    file, notes = open_text(data)
+    before, found, body = re.sub("#.*", "", file.read()).partition("BAYES")
+    if before.strip() or not found:
+        raise at_line(1, "it does not start with BAYES; MARKOV networks and evidence files are not read")
+    stream = _Stream(Numbers.parse(body, before.count("\n") + 1))
+    arities = [(stream.whole(1), stream.line) for _ in range(stream.whole())]
+    if sum(arity for arity, _ in arities) > stream.rest.values.size:
+        raise at_line(stream.line, "the file has fewer numbers than these states need; is it cut short?")
+    families = []
+    for _ in range(stream.whole()):
+        *parents, child = (str(stream.whole()) for _ in range(stream.whole(1)))
+        families.append(Family(child, stream.line, tuple(parents)))
+    listings = [Listing(family, stream.take(stream.whole())) for family in families]
+    if stream.rest.values.size:
+        raise at_line(stream.rest.lines[0], "there are numbers after the last table")
+    return build(
+        [Declaration(str(i), line, _counting(arity), {}) for i, (arity, line) in enumerate(arities)],
+        listings,
+        notes,
+    )
+
+
+def _counting(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(count)))
+
+
+def write(value: object) -> bytes:
+    """A network or a classifier, if reading the file gives the same names and states."""
+    network = network_of(value, "UAI")
+    if isinstance(value, Classifier) and value.threshold is not None:
+        raise refusal("UAI cannot hold a threshold, so decisions would change")
+    names = _counting(len(network.variables))
+    known = set(names)
+    for feature in network.features:
+        if feature.name not in known or feature != Feature.ordered(feature.name, range(feature.arity)):
+            raise refusal(
+                f'UAI numbers variables and states from 0, so it would lose those of "{feature.name}"'
+            )
+    variables = [network.by_name[name] for name in names]
+    lines = ["BAYES", str(len(names)), " ".join(str(v.feature.arity) for v in variables), str(len(names))]
+    lines += (" ".join((str(len(v.parents) + 1), *v.parents, v.name)) for v in variables)
+    for variable in variables:
+        lines += ["", str(variable.table.size), *row_texts(variable.table)]
+    return "\n".join([*lines, ""]).encode()

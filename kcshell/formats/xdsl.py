@@ -1,0 +1,102 @@
+"""GeNIe's XDSL: `cpt`, `deterministic` and `noisymax` nodes are read, and `cpt` nodes written."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+from kcshell.formats import xml_tree
+from kcshell.formats.network_reading import Definition, Family, Listing, Numbers, build
+from kcshell.formats.network_states import IDENTIFIER, Declaration
+from kcshell.formats.network_writing import Node, Spelling, nodes_of, refusal, row_texts
+from kcshell.formats.networks import Rows
+from kcshell.formats.noisy_max import NoisyMax
+from kcshell.formats.text import at_line
+from kcshell.formats.xml_tree import Element
+from kcshell.models.classifier import Classifier
+from kcshell.models.network import Network
+
+_SPELLING = Spelling("XDSL", IDENTIFIER, IDENTIFIER)
+
+
+@dataclass(frozen=True)
+class _Deterministic:
+    """The child's one possible state in each row."""
+
+    family: Family
+    states: Sequence[str]
+    results: Sequence[str]
+
+    def fill(self, rows: Rows, states: Sequence[Sequence[str]]) -> None:
+        positions = {state: i for i, state in enumerate(self.states)}
+        if len(self.results) != rows.lines.size or not positions.keys() >= set(self.results):
+            raise at_line(rows.line, f'"{self.family.name}" needs {rows.lines.size} of its states as results')
+        rows.table.reshape(rows.lines.size, -1)[
+            range(rows.lines.size), [positions[r] for r in self.results]
+        ] = 1
+        rows.lines[...] = rows.line
+
+
+def read(data: bytes) -> Network | Classifier:
+    """The network in an XDSL file."""
+    root = xml_tree.parse(data, "smile", "XDSL")
+    if temporal := root.all("dynamic"):
+        raise at_line(temporal[0].line, "the network is dynamic; unroll it in GeNIe first")
+    nodes = root.one("nodes").children
+    declarations = [*map(_declaration, nodes)]
+    return build(declarations, [*map(_definition, nodes, declarations)])
+
+
+def _declaration(node: Element) -> Declaration:
+    states = tuple(state.attribute("id") for state in node.all("state"))
+    properties = {element.attribute("id"): element.text for element in node.all("property")}
+    return Declaration(node.attribute("id"), node.line, states, properties)
+
+
+def _definition(node: Element, declaration: Declaration) -> Definition:
+    parents = node.one("parents").text.split() if node.all("parents") else ()
+    family = Family(declaration.name, node.line, tuple(parents))
+    match node.tag:
+        case "cpt":
+            return Listing(family, _numbers(node.one("probabilities")))
+        case "deterministic":
+            return _Deterministic(family, declaration.states, node.one("resultingstates").text.split())
+        case "noisymax":
+            strengths = _numbers(node.one("strengths")) if node.all("strengths") else None
+            return NoisyMax(family, strengths, _numbers(node.one("parameters")))
+    raise at_line(
+        node.line,
+        f'"{family.name}" is a {node.tag} node; only cpt, deterministic and noisymax nodes are read',
+    )
+
+
+def _numbers(element: Element) -> Numbers:
+    return Numbers.parse(element.lined_text, element.line)
+
+
+def write(value: object) -> bytes:
+    """A network or a classifier, with parents before their children as GeNIe needs."""
+    nodes = {node.declaration.name: node for node in nodes_of(value, _SPELLING)}
+    places = {name: place for place, name in enumerate(nodes)}
+    order = list(nodes)
+    if any(places[parent] > places[name] for name, node in nodes.items() for parent in node.parents):
+        order = list(TopologicalSorter({name: node.parents for name, node in nodes.items()}).static_order())
+    lines = ['<?xml version="1.0" encoding="UTF-8"?>', '<smile version="1.0" id="unknown">', "  <nodes>"]
+    for name in order:
+        lines += _cpt(nodes[name])
+    return "\n".join([*lines, "  </nodes>", "</smile>", ""]).encode()
+
+
+def _cpt(node: Node) -> Iterator[str]:
+    """Identifiers and properties hold no character that XML must escape."""
+    declaration = node.declaration
+    if len(declaration.states) < 2:
+        raise refusal(f'XDSL needs two states in every node, and "{declaration.name}" has one')
+    yield f'    <cpt id="{declaration.name}">'
+    yield from (f'      <state id="{state}" />' for state in declaration.states)
+    if node.parents:
+        yield f"      <parents>{' '.join(node.parents)}</parents>"
+    yield f"      <probabilities>{' '.join(row_texts(node.table))}</probabilities>"
+    yield from (
+        f'      <property id="{key}">{text}</property>' for key, text in declaration.properties.items()
+    )
+    yield "    </cpt>"

@@ -1,0 +1,71 @@
+"""XMLBIF 0.3, as Weka, JavaBayes and SamIam write it."""
+
+import re
+from collections.abc import Iterator
+from html import escape
+
+from kcshell.formats import xml_tree
+from kcshell.formats.network_reading import Family, Listing, Numbers, build
+from kcshell.formats.network_states import Declaration
+from kcshell.formats.network_writing import Node, Spelling, nodes_of, row_texts
+from kcshell.formats.text import at_line
+from kcshell.formats.xml_tree import Element
+from kcshell.models.classifier import Classifier
+from kcshell.models.network import Network
+
+_TEXT = re.compile(r"(?!\s)[^\x00-\x1f\ufffe\uffff]+(?<!\s)")
+_SPELLING = Spelling("XMLBIF", _TEXT, _TEXT)
+
+
+def read(data: bytes) -> Network | Classifier:
+    """The network in an XMLBIF file."""
+    network = xml_tree.parse(data, "bif", "XMLBIF").one("network")
+    return build([*map(_declaration, network.all("variable"))], [*map(_listing, network.all("definition"))])
+
+
+def _declaration(variable: Element) -> Declaration:
+    name = variable.one("name").text
+    if (kind := variable.attributes.get("type", "nature").lower()) not in ("nature", "discrete"):
+        raise at_line(variable.line, f'"{name}" is a {kind} node; only discrete chance nodes are read')
+    pairs = (element.text.partition("=") for element in variable.all("property"))
+    states = tuple(outcome.text for outcome in variable.all("outcome"))
+    return Declaration(name, variable.line, states, {key.strip(): text.strip() for key, _, text in pairs})
+
+
+def _listing(definition: Element) -> Listing:
+    parents, table = tuple(given.text for given in definition.all("given")), definition.one("table")
+    family = Family(definition.one("for").text, definition.line, parents)
+    return Listing(family, Numbers.parse(table.lined_text, table.line))
+
+
+def write(value: object) -> bytes:
+    """A network or a classifier."""
+    nodes = nodes_of(value, _SPELLING)
+    lines = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        '<BIF VERSION="0.3">',
+        "<NETWORK>",
+        "<NAME>unknown</NAME>",
+    ]
+    for node in nodes:
+        lines += _variable(node.declaration)
+    for node in nodes:
+        lines += _definition(node)
+    return "\n".join([*lines, "</NETWORK>", "</BIF>", ""]).encode()
+
+
+def _element(tag: str, text: str) -> str:
+    return f"  <{tag}>{escape(text, quote=False)}</{tag}>"
+
+
+def _variable(declaration: Declaration) -> Iterator[str]:
+    yield from ('<VARIABLE TYPE="nature">', _element("NAME", declaration.name))
+    yield from (_element("OUTCOME", state) for state in declaration.states)
+    yield from (_element("PROPERTY", f"{key} = {text}") for key, text in declaration.properties.items())
+    yield "</VARIABLE>"
+
+
+def _definition(node: Node) -> Iterator[str]:
+    yield from ("<DEFINITION>", _element("FOR", node.declaration.name))
+    yield from (_element("GIVEN", parent) for parent in node.parents)
+    yield from (_element("TABLE", " \n    ".join(row_texts(node.table))), "</DEFINITION>")
