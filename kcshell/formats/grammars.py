@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def parse_blocks(text: str, format: str, builder: type) -> list[Any]:
-    """The outermost parts of a text. The parser gives each rule's parts to the builder's method of that name."""
+    """The outermost parts of a text. Each rule's parts go to the builder's method of that name."""
     from lark import UnexpectedInput
 
     try:

@@ -27,7 +27,13 @@ def read(data: bytes) -> Network | Classifier:
     text, notes = open_text(data)
     blocks = parse_blocks(text.read(), "NET", _Blocks)
     declarations = [block for block in blocks if isinstance(block, Declaration)]
+    if generated := [block.family.name for block in blocks if isinstance(block, _Generated)]:
+        notes += (f"expressions are not evaluated; the saved tables are used for {', '.join(generated)}",)
     return build(declarations, [block for block in blocks if isinstance(block, Listing)], notes)
+
+
+class _Generated(Listing):
+    """A table that Hugin makes from expressions, so that the saved one may be out of date."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,8 @@ class _Blocks:
         name, *parents, attributes = parts
         if "data" not in attributes:
             raise at_line(name.line, f'"{name}" has no data; have Hugin generate its table before saving')
-        return Listing(Family(str(name), name.line, tuple(map(str, parents))), attributes["data"].numbers())
+        kind = _Generated if "model_data" in attributes and attributes["model_data"].words() else Listing
+        return kind(Family(str(name), name.line, tuple(map(str, parents))), attributes["data"].numbers())
 
 
 def _states(attributes: dict[str, tuple[str, ...]]) -> tuple[str, ...]:

@@ -1,20 +1,10 @@
-from contextlib import suppress
-
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.formats import bif
 from kcshell.formats.files import load
-from kcshell.models.elimination import classifier_from, with_threshold
 from kcshell.models.features import Feature
-from kcshell.models.learning import Recipe, learn
-from kcshell.models.network import Network, Variable
-from kcshell.models.prediction import predict
-from tests.models import oracle
+from tests.formats.networks import contents
 
 GARDEN = """network unknown {
 }
@@ -41,10 +31,6 @@ probability ( wet | rain, hose ) {
 }
 """
 ROWS = GARDEN[GARDEN.index("  (yes, 1)") : -2]
-
-
-def contents(network):
-    return [(v.feature, v.parents, v.table.tolist()) for v in network.variables]
 
 
 def test_reading_and_writing_as_bnlearn_does():
@@ -108,55 +94,6 @@ def test_errors_name_the_line(old, new, message):
         bif.read(GARDEN.replace(old, new).encode())
 
 
-@given(st.integers(0, len(GARDEN)), st.integers(0, 12), st.text('{}();,|"/*[]-1e? \n', max_size=3))
-def test_a_damaged_file_is_read_or_refused(start, length, insert):
-    with suppress(KcshellError):
-        for variable in bif.read((GARDEN[:start] + insert + GARDEN[start + length :]).encode()).variables:
-            np.testing.assert_allclose(variable.table.sum(axis=-1), 1)
-
-
-@given(oracle.networks())
-def test_networks_come_back_bit_for_bit(network):
-    assert contents(bif.read(bif.write(network))) == contents(network)
-
-
-@given(st.text("a1é ,;|(){}[]/*?'\\") | st.sampled_from(["table", "property", "variable", "default", "type"]))
-def test_awkward_names_come_back(name):
-    parent = Variable(Feature(name, (name, "other")), (), np.array([0.5, 0.5]))
-    network = Network((parent, Variable(Feature("child", ("only",)), (name,), np.ones((2, 1)))))
-    assert contents(bif.read(bif.write(network))) == contents(network)
-
-
-def test_a_saved_classifier_decides_the_same_on_raw_numbers():
-    rng = np.random.default_rng(0)
-    data = oracle.table(
-        size=["?", *rng.normal(size=199)],
-        flat=rng.normal(size=200),
-        kids=rng.choice(["0", "2", "10", "?"], 200),
-        zip=rng.choice(["01", "20"], 200),
-        y=rng.choice(["<=50K", "a, b", "3"], 200),
-    )
-    model = learn(data, Recipe("tan", "y", nominal=("zip",), cuts={"flat": ()}, alpha=0))
-    again = classifier_from(bif.read(bif.write(model)), "y", None, Budget())
-    assert contents(again.network) == contents(model.network)
-    assert predict(again, data).decisions.tolist() == predict(model, data).decisions.tolist()
-
-
-def test_what_bif_would_lose_is_refused():
-    network = bif.read(GARDEN.encode())
-    for value, message in (
-        (with_threshold(classifier_from(network, "rain", None, Budget()), "yes", 0.3), "threshold"),
-        (classifier_from(network, "rain", ["wet"], Budget()), "summed out"),
-        (learn(oracle.table(x=['5"', "b"], y="pq"), Recipe("nb", "y")), "cannot spell"),
-        (oracle.table(x="ab"), "only networks and classifiers"),
-    ):
-        with pytest.raises(KcshellError, match=message):
-            bif.write(value)
-
-
-def test_public_networks_open_and_come_back(shared):
-    for path in (shared / "nets").glob("*.bif"):
-        network = load(path)
-        assert contents(bif.read(bif.write(network))) == contents(network)
+def test_a_file_of_bnlearn_comes_back_byte_for_byte(shared):
     asia = shared / "nets" / "asia.bif"
     assert bif.write(load(asia)) == asia.read_bytes()
