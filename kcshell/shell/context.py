@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
+from kcshell.api.common import Common
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError, suggestion
 from kcshell.models.features import Feature
@@ -49,6 +50,12 @@ class Context:
     def given(self) -> Formula:
         """The assumptions and the statement's --given, together."""
         return all_of(restriction.formula for restriction in self.restrictions)
+
+    @property
+    def common(self) -> Common:
+        """The keywords that carry this statement's restrictions and settings into the API."""
+        session = self.session
+        return {"given": self.given, "budget": self.budget, "seed": session.fresh_seed(), "aim": session.eps}
 
     def typed(self, position: int = 0) -> str:
         """An argument in the user's own words."""

@@ -111,15 +111,10 @@ class Interpreter:
             self.session, COMMANDS, budget, folder, self.terminal.note, self.run_file, self._stream
         )
         try:
-            tree = parse(statement, COMMANDS)
-            target = tree.first if tree.first.type == "TARGET" else None
-            reply = _evaluate(context, tree.parts[0], target)
-            self.session.declare(context.declared)
-            if target:
-                self.session.bind(target.text, reply)
+            name, reply = evaluate(context, statement)
             self._statuses.update(_statuses_of(reply.search or reply.value))
             command, seconds = _command_word(statement), time.perf_counter() - started
-            self._report(reply, target and target.text, {"command": command, "seconds": seconds})
+            self._report(reply, name, {"command": command, "seconds": seconds})
             if command == "assert" and isinstance(reply.value, Assertion):
                 details = render([*views.describe(reply, self.session), *views.notes(reply)])
                 result = _RESULTS[reply.value.outcome]
@@ -153,6 +148,17 @@ class Interpreter:
         if name and blocks:
             blocks[0] = f"{name}: {blocks[0]}"
         self.terminal.answer(blocks)
+
+
+def evaluate(context: Context, statement: Statement) -> tuple[str | None, Reply]:
+    """Run one statement. Gives the name that it bound, if any, and its reply."""
+    tree = parse(statement, COMMANDS)
+    target = tree.first if tree.first.type == "TARGET" else None
+    reply = _evaluate(context, tree.parts[0], target)
+    context.session.declare(context.declared)
+    if target:
+        context.session.bind(target.text, reply)
+    return target.text if target else None, reply
 
 
 def _evaluate(context: Context, node: Node, target: Token | None) -> Reply:

@@ -10,7 +10,7 @@ from kcshell.models.network import Network
 from kcshell.models.table import Table
 from kcshell.reasoning.compiled import CompiledModel, Generator
 from kcshell.reasoning.formulas import Formula
-from kcshell.reasoning.precision import Method, Precision
+from kcshell.reasoning.precision import Precision
 from kcshell.shell import expressions
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Kind, Option
@@ -56,13 +56,6 @@ def whole(label: str = "N", least: int = 0) -> Kind:
 
 def real(label: str) -> Kind:
     return Kind(label, lambda _, node: real_number(node))
-
-
-def precision(
-    context: Context, eps: float | None = None, exact: bool = False, method: Method = "additive"
-) -> Precision:
-    """What --eps, --exact and --method ask for."""
-    return Precision(context.session.eps if eps is None else eps, exact, eps is None, method)
 
 
 def effort(

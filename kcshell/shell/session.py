@@ -17,6 +17,8 @@ from kcshell.structures.learnt import Optimum
 
 SCRIPT_TIMEOUT = 60.0
 
+_UNNAMED = {Classifier: "the model", Network: "the network", Table: "the table", Generator: "the generator"}
+
 
 class Reply(NamedTuple):
     """A statement's value, with the user's words for it.
@@ -105,7 +107,11 @@ class Session:
 
     def name_of(self, value: object) -> str:
         """The name that a model, network or table was bound to, even if it no longer is."""
-        return value if isinstance(value, str) else self.titles.get(value, "an unnamed value")
+        return (
+            value
+            if isinstance(value, str)
+            else self.titles.get(value, _UNNAMED.get(type(value), "a value with no name"))
+        )
 
     def title_of(self, value: object) -> str:
         """As `name_of`, but it cannot be mistaken for what the name means now."""

@@ -61,17 +61,34 @@ class Structures:
 
         return Posterior(self.families.scores, self.families.k)
 
-    def count(self, eps: float, confidence: float, exact: bool | None, seed: int, budget: Budget) -> "Total":
-        weight, offset = self.posterior.count(eps, confidence, exact, seed, budget), self.families.log_offset
+    def count(
+        self,
+        eps: float = 0.01,
+        confidence: float = 0.99,
+        exact: bool | None = None,
+        seed: int | None = None,
+        budget: Budget | None = None,
+    ) -> "Total":
+        weight, offset = (
+            self.posterior.count(eps, confidence, exact, seed, budget or Budget()),
+            self.families.log_offset,
+        )
         shifted = replace(weight, log_lower=weight.log_lower + offset, log_upper=weight.log_upper + offset)
         return Total(**vars(shifted), notes=self.notes)
 
-    def sample(self, count: int, seed: int, budget: Budget) -> "Drawn":
-        draws = self.posterior.sample(count, seed, budget)
+    def sample(self, count: int, seed: int | None = None, budget: Budget | None = None) -> "Drawn":
+        draws = self.posterior.sample(count, seed, budget or Budget())
         return Drawn(self.families, tuple(draws.dags), draws.acceptance, draws.met, self.notes)
 
-    def edges(self, eps: float, confidence: float, exact: bool | None, seed: int, budget: Budget) -> Edges:
-        return Edges.of(self.families, self.posterior.edges(eps, confidence, exact, seed, budget))
+    def edges(
+        self,
+        eps: float = 0.01,
+        confidence: float = 0.99,
+        exact: bool | None = None,
+        seed: int | None = None,
+        budget: Budget | None = None,
+    ) -> Edges:
+        return Edges.of(self.families, self.posterior.edges(eps, confidence, exact, seed, budget or Budget()))
 
 
 @dataclass(frozen=True)
@@ -96,11 +113,11 @@ class Drawn:
     met: bool
     notes: tuple[str, ...] = ()
 
-    def model(self, index: int, budget: Budget) -> Network | Classifier:
+    def model(self, index: int, budget: Budget | None = None) -> Network | Classifier:
         """One draw, with its parameters."""
         if not 0 <= index < len(self.dags):
             raise KcshellError(f"there is no draw {index}: there are {len(self.dags)}, counted from 0")
-        if (fitted := self.families.fitted(self.dags[index], budget)) is None:
+        if (fitted := self.families.fitted(self.dags[index], budget or Budget())) is None:
             raise KcshellError("draws from a score file have no parameters; draw from a table's structures")
         return fitted
 
@@ -112,7 +129,7 @@ class Drawn:
             budget.check()
             yield self.model(places[dag], budget), count
 
-    def edges(self, confidence: float) -> Edges:
+    def edges(self, confidence: float = 0.99) -> Edges:
         return Edges.of(self.families, edge_intervals(self.dags, len(self.families.scores.names), confidence))
 
     def predict(self, table: Table, budget: Budget) -> Averaged:

@@ -1,15 +1,16 @@
 """What each feature adds to a decision, and how groups fare."""
 
-from kcshell.errors import KcshellError
+from typing import Any
+
+from kcshell.api import audits
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
-from kcshell.reasoning import shapley
 from kcshell.reasoning.formulas import Formula
 from kcshell.shell import expressions
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Kind, Option, Topic
-from kcshell.shell.kinds import DISTRIBUTION, EPS, EXACT, FORMULA, GIVEN, LABEL, MODEL, ROWS, TABLE, precision
+from kcshell.shell.kinds import DISTRIBUTION, EPS, EXACT, FORMULA, GIVEN, LABEL, MODEL, ROWS, TABLE
 from kcshell.shell.session import Reply
 from kcshell.shell.syntax import Node
 
@@ -34,23 +35,9 @@ def _under_name(context: Context, under: object, model: Classifier) -> str:
     ],
     examples=["shap m, d[7]", "shap m, d[0:5] --under (d where age < 30) --label no"],
 )
-def shap(
-    context: Context,
-    model: Classifier,
-    rows: Table | Instance,
-    under: Table | None = None,
-    label: str | None = None,
-    against: str | None = None,
-) -> Reply:
-    if (background := model.training if under is None else under) is None:
-        raise KcshellError("this model came from a network, so give it background rows with --under TABLE")
-    question = (background, shapley.Odds(label, against), context.given, context.budget)
-    answer = (
-        shapley.shap_table(model, rows, *question)
-        if isinstance(rows, Table)
-        else shapley.shap(model, rows, *question)
-    )
-    return Reply(answer, context.typed(), under=_under_name(context, background, model))
+def shap(context: Context, model: Classifier, rows: Table | Instance, **options: Any) -> Reply:
+    answer = audits.shap(model, rows, **options, **context.common)
+    return Reply(answer, context.typed(), under=_under_name(context, answer.under, model))
 
 
 def _feature_or_formula(context: Context, node: Node) -> str | Formula:
@@ -77,18 +64,6 @@ def _feature_or_formula(context: Context, node: Node) -> str | Formula:
     ],
     gives="number",
 )
-def fairness(
-    context: Context,
-    model: Classifier,
-    by: str | Formula,
-    label: str,
-    under: object = None,
-    eps: float | None = None,
-    exact: bool = False,
-) -> Reply:
-    from kcshell.reasoning.fairness import fairness
-
-    under = (model.training or model) if under is None else under
-    wanted, seed = precision(context, eps, exact), context.session.fresh_seed()
-    answer = fairness(model, by, label, under, context.given, wanted, context.budget, seed)
-    return Reply(answer, context.typed(1), under=_under_name(context, under, model))
+def fairness(context: Context, model: Classifier, by: str | Formula, **options: Any) -> Reply:
+    answer = audits.fairness(model, by, **options, **context.common)
+    return Reply(answer, context.typed(1), under=_under_name(context, answer.under, model))

@@ -1,9 +1,11 @@
 """Building diagrams."""
 
+from typing import Any
+
+from kcshell.api import queries
 from kcshell.models.classifier import Classifier
 from kcshell.reasoning.compiled import Compiled
 from kcshell.reasoning.formulas import Formula
-from kcshell.reasoning.precision import Method
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Option, Topic
 from kcshell.shell.kinds import (
@@ -16,8 +18,6 @@ from kcshell.shell.kinds import (
     MODEL_OR_FORMULA,
     TOLERANCE,
     UNDER,
-    Distribution,
-    precision,
 )
 from kcshell.shell.session import Reply
 
@@ -38,21 +38,8 @@ topic = Topic("Diagrams")
     examples=["granted = compile m == yes --eps 0.05", "c = compile m --exact"],
     gives="number",
 )
-def compile_(
-    context: Context,
-    subject: Classifier | Formula,
-    eps: float | None = None,
-    exact: bool = False,
-    method: Method = "additive",
-    under: Distribution = None,
-    order: tuple[str, ...] = (),
-) -> Reply:
-    from kcshell.reasoning.compilation import compile_formula, compile_model
-
-    wanted = precision(context, eps, exact, method)
-    if isinstance(subject, Classifier):
-        return Reply(compile_model(subject, wanted, context.budget, under, order), context.typed())
-    return Reply(compile_formula(subject, wanted, context.budget, under, order), context.typed())
+def compile_(context: Context, subject: Classifier | Formula, **options: Any) -> Reply:
+    return Reply(queries.compile(subject, **options, **context.common), context.typed())
 
 
 @topic.command(
@@ -86,9 +73,7 @@ def upper(context: Context, formula: Formula) -> Reply:
     gives="number",
 )
 def distribution(context: Context, model: Classifier, eps: float | None = None) -> Reply:
-    from kcshell.reasoning.distributions import input_generator
-
-    return Reply(input_generator(model, precision(context, eps).eps, context.budget), context.typed())
+    return Reply(queries.distribution(model, eps=eps, **context.common), context.typed())
 
 
 @topic.command(
@@ -102,8 +87,4 @@ def joint(context: Context, model: Classifier) -> Reply:
 
 
 def _compiled(context: Context, formula: Formula) -> Compiled:
-    from kcshell.reasoning.compilation import compile_formula
-
-    if isinstance(formula, Compiled):
-        return formula
-    return compile_formula(formula, precision(context), context.budget)
+    return formula if isinstance(formula, Compiled) else queries.compile(formula, **context.common)

@@ -117,23 +117,29 @@ def _formats(context: Context) -> "dict[str, Format]":
     gives="nothing",
 )
 def save(context: Context, what: Node, path: Path | None = None) -> Reply:
-    from kcshell.formats import files
-
-    target = path or FILE.convert(context, what)
+    target, reply = path or FILE.convert(context, what), None
     assert isinstance(target, Path)
-    value: object = None
-    if path is None and files.extension(target) != "kcw":
-        raise KcshellError("write save X, FILE for one value, or save FILE.kcw for the whole workspace")
     if path is not None:
         with what.blamed():
             reply = context.session.bindings.get(what.text) or Reply(
                 ANYTHING.convert(context, what), context.typed()
             )
-        value = reply if files.extension(path) == "kcw" else _for_file(context, reply.value, path)
-    files.save(value, target, _formats(context))
+    write(context, reply, target)
     return Reply(
         Message([f"saved {context.typed() if path else 'the workspace'} to {target}"], {"file": str(target)})
     )
+
+
+def write(context: Context, reply: Reply | None, path: Path) -> None:
+    """Save one value, or with None the workspace."""
+    from kcshell.formats import files
+
+    if files.extension(path) == "kcw":
+        files.save(reply, path, _formats(context))
+    elif reply is None:
+        raise KcshellError("write save X, FILE for one value, or save FILE.kcw for the whole workspace")
+    else:
+        files.save(_for_file(context, reply.value, path), path, _formats(context))
 
 
 def _for_file(context: Context, value: object, path: Path) -> object:

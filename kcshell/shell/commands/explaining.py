@@ -1,14 +1,16 @@
 """Explanations of single decisions, and of whole tables of them."""
 
 from collections.abc import Callable
-from fractions import Fraction
+from functools import partial
+from typing import Any
 
-from kcshell.errors import BudgetError, KcshellError
+from kcshell.api import audits
+from kcshell.errors import BudgetError
 from kcshell.models.classifier import Classifier
-from kcshell.models.features import Feature, Instance
+from kcshell.models.features import Instance
 from kcshell.models.table import Table
 from kcshell.reasoning.formulas import Formula
-from kcshell.reasoning.results import Explanation, FeatureSet, Flip, Rule
+from kcshell.reasoning.results import Explanation, FeatureSet, Flip
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Kind, Option, Topic
 from kcshell.shell.kinds import (
@@ -20,7 +22,6 @@ from kcshell.shell.kinds import (
     MODEL_OR_FORMULA,
     ROWS,
     UNDER,
-    Distribution,
     whole,
 )
 from kcshell.shell.numbers import exact_number, plural
@@ -74,39 +75,12 @@ def _for_rows(
         "reasons = why m, d[0:20] --smallest",
     ],
 )
-def why(
-    context: Context,
-    subject: Subject,
-    rows: Rows,
-    smallest: bool = False,
-    all: bool = False,
-    limit: int | None = None,
-    at_least: Fraction | None = None,
-    under: Distribution = None,
-) -> Reply:
-    from kcshell.reasoning import explanations, likely
-
-    given, budget, many = context.given, context.budget, all or limit is not None
-    if at_least is not None:
-        if smallest or many:
-            raise KcshellError("--at-least gives one reason; leave out --smallest, --all and --limit")
-        return _for_rows(
-            context, rows, lambda x: likely.likely_reason(subject, x, at_least, given, budget, under)
-        )
-    if under is not None:
-        raise KcshellError("--under matters only with --at-least")
-
-    def announce(rule: Rule) -> None:
-        context.stream(f"  {spell_conditions(rule.conditions)}")
-
-    streamed = many and not isinstance(rows, Table)
-    hear = announce if streamed else lambda _: None
-    reply = _for_rows(
-        context,
-        rows,
-        lambda x: explanations.why(subject, x, given, budget, smallest, limit if many else 1, hear),
+def why(context: Context, subject: Subject, rows: Rows, **options: Any) -> Reply:
+    if streamed := bool({"all", "limit"} & options.keys()) and not isinstance(rows, Table):
+        options["hear"] = lambda rule: context.stream(f"  {spell_conditions(rule.conditions)}")
+    return _for_rows(context, rows, partial(audits.why, subject, **options, **context.common))._replace(
+        streamed=streamed
     )
-    return reply._replace(streamed=streamed)
 
 
 @topic.command(
@@ -123,26 +97,8 @@ def why(
     ],
     examples=["flip m, d[7] --keep age, sex", "flip m, d[7] --all", "ways = flip m, d[0:20]"],
 )
-def flip(
-    context: Context,
-    subject: Subject,
-    rows: Rows,
-    to: str | None = None,
-    keep: tuple[Feature, ...] = (),
-    all: bool = False,
-    limit: int | None = None,
-) -> Reply:
-    from kcshell.reasoning import flips
-
-    options = (
-        context.given,
-        context.budget,
-        to,
-        [feature.name for feature in keep],
-        all or limit is not None,
-        limit,
-    )
-    return _for_rows(context, rows, lambda x: flips.flip(subject, x, *options))
+def flip(context: Context, subject: Subject, rows: Rows, **options: Any) -> Reply:
+    return _for_rows(context, rows, partial(audits.flip, subject, **options, **context.common))
 
 
 @topic.command(
@@ -154,9 +110,7 @@ def flip(
     examples=["necessary m, d[7]"],
 )
 def necessary(context: Context, subject: Subject, rows: Rows) -> Reply:
-    from kcshell.reasoning import relevance
-
-    return _for_rows(context, rows, lambda x: relevance.necessary(subject, x, context.given, context.budget))
+    return _for_rows(context, rows, partial(audits.necessary, subject, **context.common))
 
 
 @topic.command(
@@ -168,9 +122,7 @@ def necessary(context: Context, subject: Subject, rows: Rows) -> Reply:
     examples=["relevant m, d[7]"],
 )
 def relevant(context: Context, subject: Subject, rows: Rows) -> Reply:
-    from kcshell.reasoning import relevance
-
-    return _for_rows(context, rows, lambda x: relevance.relevant(subject, x, context.given, context.budget))
+    return _for_rows(context, rows, partial(audits.relevant, subject, **context.common))
 
 
 @topic.command(
@@ -180,10 +132,8 @@ def relevant(context: Context, subject: Subject, rows: Rows) -> Reply:
     options=[Option("limit", whole(least=1), "at most this many; by default 10"), UNDER, GIVEN],
     examples=["rules m == no --limit 3", "rules m == yes --under d"],
 )
-def rules(context: Context, formula: Formula, limit: int = 10, under: Distribution = None) -> Reply:
-    from kcshell.reasoning.covers import cover_rules
-
-    return Reply(cover_rules(formula, limit, context.given, context.budget, under), context.typed())
+def rules(context: Context, formula: Formula, **options: Any) -> Reply:
+    return Reply(audits.rules(formula, **options, **context.common), context.typed())
 
 
 @topic.command(
@@ -196,11 +146,6 @@ def rules(context: Context, formula: Formula, limit: int = 10, under: Distributi
     gives="verdict",
 )
 def robust(context: Context, model: Classifier, rows: Rows, radius: int) -> Reply:
-    from kcshell.reasoning import flips
-
-    table = rows if isinstance(rows, Table) else Table.of([{"": "", **rows}], ["", *rows])
     claim = f"change of up to {plural(radius, 'feature')} alters what {context.typed(0)} decides"
     claim += f" on {context.typed(1)}"
-    return Reply(
-        flips.robust(model, table, radius, context.given, context.budget), f"no {claim}", f"some {claim}"
-    )
+    return Reply(audits.robust(model, rows, radius, **context.common), f"no {claim}", f"some {claim}")

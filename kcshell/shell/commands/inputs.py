@@ -1,5 +1,8 @@
 """Listing and drawing the inputs that satisfy a formula."""
 
+from typing import Any
+
+from kcshell.api import queries
 from kcshell.reasoning.formulas import Formula
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Option, Topic
@@ -25,10 +28,8 @@ topic = Topic("Inputs")
     options=[GIVEN, Option("limit", whole(), "stop after this many; by default 100,000")],
     examples=["enumerate m == yes & housing == rent --limit 5"],
 )
-def enumerate_(context: Context, formula: Formula, limit: int = 100_000) -> Reply:
-    from kcshell.reasoning.instances import enumerate_inputs
-
-    return Reply(enumerate_inputs(formula, context.given, limit, context.budget), context.typed())
+def enumerate_(context: Context, formula: Formula, **options: Any) -> Reply:
+    return Reply(queries.enumerate(formula, **options, **context.common), context.typed())
 
 
 @topic.command(
@@ -42,7 +43,4 @@ def sample(context: Context, formula: Formula | Structures, n: int = 10, under: 
     if isinstance(formula, Structures):
         refuse_for_structures(context, under=under is not None)
         return Reply(formula.sample(n, context.session.fresh_seed(), context.budget), context.typed())
-    from kcshell.reasoning.instances import sample_inputs
-
-    drawn = sample_inputs(formula, context.given, n, context.budget, under, context.session.fresh_seed())
-    return Reply(drawn, context.typed())
+    return Reply(queries.sample(formula, n, under=under, **context.common), context.typed())

@@ -1,27 +1,21 @@
 """Local scores, and the best network under a vertex cover bound."""
 
-from dataclasses import replace
 from typing import Any
 
+from kcshell.api import structures
 from kcshell.models.table import Table
 from kcshell.shell.commands.families import (
     FAMILY_OPTIONS,
     SCORING_OPTIONS,
     TABLE_OR_SCORES,
-    families_for,
-    origin_for,
 )
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Option, Topic
 from kcshell.shell.kinds import TABLE, whole, word
 from kcshell.shell.session import Reply
-from kcshell.structures.constraints import Limits
-from kcshell.structures.families import from_table
 from kcshell.structures.local import LocalScores
 
 topic = Topic("Structure learning")
-
-_USUAL_PARENTS = 3
 
 
 @topic.command(
@@ -36,10 +30,8 @@ _USUAL_PARENTS = 3
     ],
     examples=['s = scores d --score bic --max-parents 2; save s, "loans.jkl"'],
 )
-def scores(context: Context, table: Table, k: int | None = None, **options: Any) -> Reply:
-    origin = origin_for(table, **options)
-    limits = Limits(options.get("max_parents", _USUAL_PARENTS) if k is None else k)
-    return Reply(replace(from_table(origin, limits, context.budget).scores, origin=origin))
+def scores(context: Context, table: Table, **options: Any) -> Reply:
+    return Reply(structures.scores(table, budget=context.budget, **options))
 
 
 @topic.command(
@@ -56,10 +48,7 @@ def scores(context: Context, table: Table, k: int | None = None, **options: Any)
     ],
 )
 def learn_vc(
-    context: Context, source: Table | LocalScores, scheduler: str | None = None, **options: Any
+    context: Context, source: Table | LocalScores, class_: str | None = None, **options: Any
 ) -> Reply:
-    from kcshell.structures.optimum import optimum
-
-    families = families_for(context, source, prune=True, **options)
-    found = optimum(families, context.budget, scheduler, context.note)
+    found = structures.learn_vc(source, target=class_, budget=context.budget, warn=context.note, **options)
     return Reply(found) if found.model is None else Reply(found.model, search=found)

@@ -1,11 +1,9 @@
 """Learning classifiers, and running them on rows."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
-from kcshell.errors import KcshellError
-from kcshell.models import elimination, learning, prediction
+from kcshell.api import models
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.network import Network
@@ -34,9 +32,6 @@ from kcshell.structures.averaging import Drawn
 
 topic = Topic("Classifiers")
 
-_NO_VALUE = "\0"
-"""Stands for a feature that an instance leaves out. No model knows it, so it is summed out."""
-
 
 def _cuts(_: Context, node: Node) -> dict[str, tuple[float, ...]]:
     lists = {name: cuts.parts if cuts.rule == "list" else [cuts] for name, cuts in pairs(node).items()}
@@ -59,7 +54,7 @@ LEARNING = [Option("class", COLUMN, "the column to predict", required=True), *FI
 def learn(
     structure: Literal["tan", "nb"], context: Context, table: Table, class_: str, **options: Any
 ) -> Reply:
-    return Reply(learning.learn(table, learning.Recipe(structure, class_, **options), context.budget))
+    return Reply(models.learn(table, class_, structure, context.budget, **options))
 
 
 topic.command(
@@ -92,36 +87,9 @@ topic.command(
     examples=["strict = classifier m --label yes --threshold 0.8", "few = classifier m --features age, sex"],
 )
 def classifier(
-    context: Context,
-    source: Network | Classifier,
-    class_: str | None = None,
-    features: tuple[str, ...] | None = None,
-    label: str | None = None,
-    threshold: float | None = None,
+    context: Context, source: Network | Classifier, class_: str | None = None, **options: Any
 ) -> Reply:
-    if (label is None) != (threshold is None):
-        raise KcshellError("--label and --threshold go together: --label L --threshold T")
-    if isinstance(source, Classifier):
-        model = _reobserved(context, source, source.target.name if class_ is None else class_, features)
-    elif class_ is None:
-        raise KcshellError("a network needs --class FEATURE: the variable to predict")
-    else:
-        model = elimination.classifier_from(source, class_, features, context.budget)
-    if label is not None and threshold is not None:
-        model = elimination.with_threshold(model, label, threshold)
-    return Reply(model)
-
-
-def _reobserved(
-    context: Context, model: Classifier, target: str, features: tuple[str, ...] | None
-) -> Classifier:
-    """The model with other features or another class. A threshold stays with its class."""
-    if target != model.target.name:
-        return elimination.classifier_from(model.network, target, features, context.budget)
-    if features is None:
-        return model
-    other = elimination.classifier_from(model.network, target, features, context.budget)
-    return replace(other, threshold=model.threshold, training=model.training)
+    return Reply(models.classifier(source, class_, budget=context.budget, **options))
 
 
 @topic.command(
@@ -136,18 +104,9 @@ def _reobserved(
     ],
 )
 def predict(context: Context, subject: Classifier | Formula | Drawn, rows: Table | Instance) -> Reply:
-    if not isinstance(rows, Table):
-        model = subject.model(0, context.budget) if isinstance(subject, Drawn) else subject
-        omitted = {f.name: _NO_VALUE for f in model.features} if isinstance(model, Classifier) else {}
-        instance = {**omitted, **rows} or {_NO_VALUE: _NO_VALUE}  # a row needs a column
-        rows = Table.of([instance], instance)
-    if isinstance(subject, Classifier):
-        return Reply(prediction.predict(subject, rows, context.budget), context.typed())
-    if isinstance(subject, Drawn):
-        return Reply(subject.predict(rows, context.budget), context.typed())
-    from kcshell.reasoning.rows import holds_in
-
-    return Reply(Truths(holds_in(subject, rows, context.budget)), context.typed())
+    if isinstance(subject, Formula):
+        return Reply(Truths(models.holds(subject, rows, context.budget)), context.typed())
+    return Reply(models.predict(subject, rows, context.budget), context.typed())
 
 
 @topic.command(
@@ -160,5 +119,5 @@ def predict(context: Context, subject: Classifier | Formula | Drawn, rows: Table
     gives="number",
 )
 def evaluate(context: Context, model: Classifier, table: Table, folds: int | None = None) -> Reply:
-    evaluation = prediction.evaluate(model, table, folds, context.session.seed or 0, context.budget)
+    evaluation = models.evaluate(model, table, folds, seed=context.session.seed, budget=context.budget)
     return Reply(evaluation, context.typed() + (f", relearnt for each of {folds} folds," if folds else ""))

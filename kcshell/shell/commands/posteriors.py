@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from kcshell.api.structures import all_structures
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.table import Table
 from kcshell.reasoning.results import Outcome
 from kcshell.shell.commands.assertions import CLAIM, judge
-from kcshell.shell.commands.families import FAMILY_OPTIONS, TABLE_OR_SCORES, families_for
+from kcshell.shell.commands.families import FAMILY_OPTIONS, TABLE_OR_SCORES
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Option, Topic
 from kcshell.shell.kinds import CONFIDENCE, DEFAULT_CONFIDENCE, EXACT, GIVEN, TOLERANCE, effort, value_of
@@ -29,8 +30,10 @@ topic = Topic("Uncertain structure")
         "g = structures d --k 2 --class repaid; count g; s = sample g --n 20; predict s, d[7]; one = s[0]"
     ],
 )
-def structures(context: Context, source: Table | LocalScores, **options: Any) -> Reply:
-    return Reply(Structures(families_for(context, source, **options)), context.typed())
+def structures(
+    context: Context, source: Table | LocalScores, class_: str | None = None, **options: Any
+) -> Reply:
+    return Reply(all_structures(source, target=class_, budget=context.budget, **options), context.typed())
 
 
 @topic.command(

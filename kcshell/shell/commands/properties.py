@@ -1,5 +1,6 @@
 """What a change of features can do to any decision."""
 
+from kcshell.api import audits
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
 from kcshell.reasoning.formulas import Formula
@@ -20,11 +21,6 @@ def _feature_or_group(context: Context, node: Node) -> Feature | Formula:
     return expressions.expect(context, node, (Formula,), "a feature, or a formula that groups its values")
 
 
-def _own(model: Classifier, feature: Feature) -> Feature:
-    """The model's feature of this name, if it has one."""
-    return next((own for own in model.features if own.name == feature.name), feature)
-
-
 @topic.command(
     "independent",
     "whether no change to these features alone, or into or out of the group F, alters a decision",
@@ -35,11 +31,8 @@ def _own(model: Classifier, feature: Feature) -> Feature:
     gives="verdict",
 )
 def independent(context: Context, model: Classifier, *subjects: Feature | Formula) -> Reply:
-    from kcshell.reasoning import properties
-
-    own = [_own(model, each) if isinstance(each, Feature) else each for each in subjects]
-    verdict = properties.independent(model, own, context.given, context.budget)
-    words = ("whether " * isinstance(each, Formula) + context.typed(i) for i, each in enumerate(own, 1))
+    verdict = audits.independent(model, *subjects, **context.common)
+    words = ("whether " * isinstance(each, Formula) + context.typed(i) for i, each in enumerate(subjects, 1))
     name, what = context.typed(0), ", ".join(words)
     return Reply(verdict, f"{name} is independent of {what}", f"{name} depends on {what}")
 
@@ -72,10 +65,7 @@ def monotone(
     order: tuple[str, ...] = (),
     decreasing: bool = False,
 ) -> Reply:
-    from kcshell.reasoning import properties
-
-    own = _own(model, feature)
-    verdict = properties.monotone(model, own, label, context.given, context.budget, order, decreasing)
+    verdict = audits.monotone(model, feature, label, order=order, decreasing=decreasing, **context.common)
     change = f"{'lowering' if decreasing else 'raising'} {context.typed(1)}"
     decision = f"{context.typed(0)} == {label}"
     return Reply(verdict, f"{change} never loses {decision}", f"{change} can lose {decision}")

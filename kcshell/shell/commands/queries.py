@@ -1,5 +1,8 @@
 """Questions about the true classifiers."""
 
+from typing import Any
+
+from kcshell.api import queries
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
@@ -20,9 +23,7 @@ from kcshell.shell.kinds import (
     MODEL,
     MODEL_OR_FORMULA,
     UNDER,
-    Distribution,
     effort,
-    precision,
     refuse_for_structures,
 )
 from kcshell.shell.session import Reply
@@ -40,20 +41,8 @@ topic = Topic("Queries")
     examples=["prob m == yes --given age < 25", "prob m == yes & repaid == no --under d"],
     gives="number",
 )
-def prob(
-    context: Context,
-    formula: Formula,
-    under: Distribution = None,
-    eps: float | None = None,
-    exact: bool = False,
-    method: Method = "additive",
-    confidence: float | None = None,
-) -> Reply:
-    from kcshell.reasoning.quantities import probability
-
-    wanted, seed = precision(context, eps, exact, method), context.session.fresh_seed()
-    answer = probability(formula, context.given, wanted, context.budget, under, seed)
-    return Reply(answer.trusting(confidence), context.typed())
+def prob(context: Context, formula: Formula, **options: Any) -> Reply:
+    return Reply(queries.prob(formula, **options, **context.common), context.typed())
 
 
 @topic.command(
@@ -65,22 +54,9 @@ def prob(
     examples=["n = learn nb d --class repaid; change = diff m, n; assert change <= 0.2"],
     gives="number",
 )
-def diff(
-    context: Context,
-    a: Classifier | Formula,
-    b: Classifier | Formula,
-    under: Distribution = None,
-    eps: float | None = None,
-    exact: bool = False,
-    confidence: float | None = None,
-) -> Reply:
-    from kcshell.reasoning import differences
-
-    wanted, seed = precision(context, eps, exact), context.session.fresh_seed()
-    answer = differences.diff(a, b, context.given, wanted, context.budget, under, seed)
-    return Reply(
-        answer.trusting(confidence), f"a disagreement between {context.typed(0)} and {context.typed(1)}"
-    )
+def diff(context: Context, a: Classifier | Formula, b: Classifier | Formula, **options: Any) -> Reply:
+    answer = queries.diff(a, b, **options, **context.common)
+    return Reply(answer, f"a disagreement between {context.typed(0)} and {context.typed(1)}")
 
 
 def _model_or_feature(context: Context, node: Node) -> Classifier | Feature:
@@ -122,14 +98,13 @@ def count(
     if isinstance(formula, Structures):
         refuse_for_structures(context, over=over, method=method != "additive")
         return Reply(formula.count(*effort(context, eps, exact, confidence), context.budget), context.typed())
-    from kcshell.reasoning import quantities
-
     features = [each for each in over if isinstance(each, Feature)]
     model = next((each for each in over if isinstance(each, Classifier)), None)
     if model and len(over) > 1:
         raise KcshellError("--over takes one model, or else features")
-    wanted = precision(context, eps, exact, method)
-    answer = quantities.count(formula, context.given, wanted, context.budget, model or features or None)
+    answer = queries.count(
+        formula, over=model or features, eps=eps, exact=exact, method=method, **context.common
+    )
     return Reply(answer, context.typed())
 
 
@@ -142,9 +117,7 @@ def count(
     gives="verdict",
 )
 def sat(context: Context, formula: Formula) -> Reply:
-    from kcshell.reasoning import verdicts
-
-    verdict, text = verdicts.sat(formula, context.given, context.budget), context.typed()
+    verdict, text = queries.sat(formula, **context.common), context.typed()
     return Reply(verdict, f"some input satisfies {text}", f"no input satisfies {text}")
 
 
@@ -157,9 +130,7 @@ def sat(context: Context, formula: Formula) -> Reply:
     gives="verdict",
 )
 def valid(context: Context, formula: Formula) -> Reply:
-    from kcshell.reasoning import verdicts
-
-    verdict, text = verdicts.valid(formula, context.given, context.budget), context.typed()
+    verdict, text = queries.valid(formula, **context.common), context.typed()
     return Reply(verdict, f"every input satisfies {text}", f"not every input satisfies {text}")
 
 
@@ -173,9 +144,7 @@ def valid(context: Context, formula: Formula) -> Reply:
     gives="verdict",
 )
 def implies(context: Context, premise: Formula, conclusion: Formula) -> Reply:
-    from kcshell.reasoning import verdicts
-
-    verdict = verdicts.implies(premise, conclusion, context.given, context.budget)
+    verdict = queries.implies(premise, conclusion, **context.common)
     first, second = context.typed(0), context.typed(1)
     return Reply(verdict, f"{first} implies {second}", f"{first} does not imply {second}")
 
@@ -190,10 +159,8 @@ def implies(context: Context, premise: Formula, conclusion: Formula) -> Reply:
     gives="verdict",
 )
 def equiv(context: Context, a: Classifier | Formula, b: Classifier | Formula) -> Reply:
-    from kcshell.reasoning import verdicts
-
     both = f"{context.typed(0)} and {context.typed(1)}"
-    verdict = verdicts.equiv(a, b, context.given, context.budget)
+    verdict = queries.equiv(a, b, **context.common)
     unread = verdict.ignored and not any(witness.decisions for witness in verdict.witnesses)
     denial = "do not know the same values" if unread else "do not agree on every input"
     return Reply(verdict, f"{both} agree on every input", f"{both} {denial}")

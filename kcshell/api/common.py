@@ -1,0 +1,33 @@
+"""The keywords that every query takes."""
+
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+from kcshell.budget import Budget
+from kcshell.reasoning.formulas import TRUE, Formula
+from kcshell.reasoning.precision import Method, Precision
+
+
+class Common(TypedDict, total=False):
+    """`given` restricts the inputs, as assumptions do. `budget` has no time limit by default.
+
+    `seed` makes sampling repeatable, and `aim` is the eps of an answer that is too costly to give exactly.
+    """
+
+    given: Formula
+    budget: Budget
+    seed: int | None
+    aim: float
+
+
+@dataclass(frozen=True)
+class Scope:
+    """`Common`, with its defaults."""
+
+    given: Formula = TRUE
+    budget: Budget = field(default_factory=Budget)
+    seed: int | None = None
+    aim: float = 0.01
+
+    def precision(self, eps: float | None, exact: bool = False, method: Method = "additive") -> Precision:
+        return Precision(self.aim if eps is None else eps, exact, eps is None, method)

@@ -1,0 +1,144 @@
+"""From Python's values to tables, instances and formulas on features."""
+
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from kcshell.errors import KcshellError, suggestion
+from kcshell.models.classifier import Classifier
+from kcshell.models.features import MISSING, Feature, Instance, format_number
+from kcshell.models.network import Network
+from kcshell.models.table import Column, Table
+from kcshell.reasoning import formulas
+from kcshell.reasoning.formulas import Formula
+
+Frame = Any
+"""A `Table`, a pandas or polars data frame, or a mapping from each column's name to its cells."""
+
+
+def text(value: object) -> str:
+    """A Python value as a cell. None, NaN, pandas' NA and NaT, and the empty text are missing."""
+    if isinstance(value, bool | np.bool_ | numbers.Integral):
+        return str(value)
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return MISSING
+    if isinstance(value, float | np.floating):
+        return MISSING if np.isnan(value) else format_number(float(str(value)))
+    return str(value).strip() or MISSING
+
+
+def table(frame: Frame) -> Table:
+    """The frame as a table. A categorical column is nominal, even if its categories are numbers."""
+    if isinstance(frame, Table):
+        return frame
+    names = list(frame if isinstance(frame, Mapping) else frame.columns)
+    if len(set(map(str, names))) < len(names):
+        raise KcshellError("two columns have the same name")
+    columns = tuple(_column(str(name), frame[name]) for name in names)
+    if len({len(column.codes) for column in columns}) > 1:
+        raise KcshellError("the columns differ in length")
+    return Table(columns)
+
+
+def _column(name: str, cells: Any) -> Column:
+    seen: dict[tuple[type, object], int] = {}
+    values = cells.to_list() if hasattr(cells, "to_list") else cells
+    codes = np.fromiter((seen.setdefault((type(value), value), len(seen)) for value in values), np.int32)
+    distinct = Column.of(name, (text(value) for _, value in seen))
+    nominal = str(getattr(cells, "dtype", "")).lower().startswith(("categor", "enum"))
+    return Column(name, distinct.texts, distinct.codes[codes], nominal)
+
+
+def instance(values: Mapping[str, object]) -> Instance:
+    """A row, from a mapping or a pandas series."""
+    return {str(name): text(value) for name, value in values.items()}
+
+
+def rows(data: Frame) -> Table | Instance:
+    """A table or, for a pandas series or a mapping of single values, an instance."""
+    if isinstance(data, Table) or hasattr(data, "columns"):
+        return table(data)
+    listed = any(isinstance(value, Iterable) and not isinstance(value, str) for _, value in data.items())
+    return table(data) if listed else instance(data)
+
+
+@dataclass(frozen=True, eq=False)
+class Operand:
+    """A feature, to compare with a value: `age > 27` and `job.isin(["a", "b"])` are formulas."""
+
+    feature: Feature
+
+    def __eq__(self, value: object) -> Formula:  # type: ignore[override]
+        return formulas.compare(self.feature, "==", text(value))
+
+    def __ne__(self, value: object) -> Formula:  # type: ignore[override]
+        return formulas.compare(self.feature, "!=", text(value))
+
+    def __lt__(self, value: object) -> Formula:
+        return formulas.compare(self.feature, "<", text(value))
+
+    def __le__(self, value: object) -> Formula:
+        return formulas.compare(self.feature, "<=", text(value))
+
+    def __gt__(self, value: object) -> Formula:
+        return formulas.compare(self.feature, ">", text(value))
+
+    def __ge__(self, value: object) -> Formula:
+        return formulas.compare(self.feature, ">=", text(value))
+
+    def isin(self, values: Iterable[object]) -> Formula:
+        return formulas.member(self.feature, map(text, values))
+
+
+def feature(source: Classifier | Network | Frame, name: str) -> Operand:
+    """The named feature of a model or network, or column of a table or frame.
+
+    >>> age = feature({"age": [20, 30, 40]}, "age")
+    >>> isinstance((age > 25) & (age != 40), Formula)
+    True
+    """
+    if not isinstance(source, Classifier | Network):
+        return Operand(table(source).column(name).feature)
+    known = {f.name: f for f in source.features}
+    if isinstance(source, Classifier):
+        known[source.target.name] = source.target
+        if name not in known and source.training is not None:
+            return feature(source.training, name)
+    if name not in known:
+        raise KcshellError(f'there is no feature "{name}"{suggestion(name, known)}')
+    return Operand(known[name])
+
+
+def resolved(model: Classifier, subject: str | Operand | Feature) -> Feature:
+    """The model's own feature of that name, if it has one."""
+    given = feature(model, subject) if isinstance(subject, str) else subject
+    found = given.feature if isinstance(given, Operand) else given
+    return next((own for own in model.features if own.name == found.name), found)
+
+
+def decides(model: Classifier, label: object) -> Formula:
+    """The inputs that the model decides so: `m == label` in the shell."""
+    return formulas.decides(model, text(label))
+
+
+def exists(features: Iterable[Operand], body: Formula) -> Formula:
+    """Some values of these features make the body true."""
+    return formulas.exists((operand.feature for operand in features), body)
+
+
+def forall(features: Iterable[Operand], body: Formula) -> Formula:
+    """All values of these features make the body true."""
+    return formulas.forall((operand.feature for operand in features), body)
+
+
+def threshold(weights: Mapping[str | tuple[str, ...], object], bound: object) -> Formula:
+    """Σ weight · feature ≥ bound, over features with the values 0 and 1. A tuple of names is a product."""
+    monomials = [
+        (Fraction(text(weight)), [formulas.bit(name) for name in ([key] if isinstance(key, str) else key)])
+        for key, weight in weights.items()
+    ]
+    return formulas.threshold([*monomials, (-Fraction(text(bound)), [])], ">=")

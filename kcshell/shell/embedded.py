@@ -1,0 +1,109 @@
+"""The shell inside Python: files, statements, and how values display."""
+
+import html
+import os
+from pathlib import Path
+from typing import Any
+
+from kcshell.budget import Budget
+from kcshell.shell import views
+from kcshell.shell.commands import COMMANDS, data
+from kcshell.shell.context import Context
+from kcshell.shell.interpreter import evaluate
+from kcshell.shell.script import split_lines, statements
+from kcshell.shell.session import Reply, Session
+from kcshell.shell.terminal import printable, render
+from kcshell.shell.views import Grid
+from kcshell.shell.views.base import view_of
+from kcshell.shell.views.messages import Message
+
+
+class Shell:
+    """Runs statements of the language, prints nothing, and raises their errors.
+
+    >>> shell = Shell()
+    >>> shell.run("f = threshold(x + y >= 1); count f").lower
+    3
+
+    `shell["name"]` reads or sets a binding.
+    """
+
+    def __init__(self, seed: int | None = None, **bindings: object) -> None:
+        self.session = Session(seed)
+        for name, value in bindings.items():
+            self[name] = value
+
+    def __getitem__(self, name: str) -> Any:
+        return self.session.bindings[name].value
+
+    def __setitem__(self, name: str, value: object) -> None:
+        self.session.bind(name, Reply(value, name))
+
+    def context(self, folder: Path = Path()) -> Context:
+        def source(path: Path) -> None:
+            self.run(path.read_text("utf-8-sig"), path.parent)
+
+        budget = Budget(self.session.seconds, self.session.memory)
+        return Context(self.session, COMMANDS, budget, folder, lambda _: None, source, lambda _: None)
+
+    def run(self, script: str, folder: Path = Path()) -> Any:
+        """The value of the last statement. An `assert` gives its verdict, and raises nothing if it fails."""
+        replies = [
+            evaluate(self.context(folder), statement)[1] for statement in statements(split_lines(script))
+        ]
+        return replies[-1].value if replies else None
+
+
+def load(path: str | os.PathLike[str], format: str | None = None, **options: Any) -> Any:
+    """The value in a file, or for a workspace a `Shell`. The options are those of the command."""
+    shell = Shell()
+    reply = data.load(shell.context(), Path(path), format, **options)
+    return shell if isinstance(reply.value, Message) else reply.value
+
+
+def save(value: object, path: str | os.PathLike[str]) -> None:
+    """Write a value in the format of the file's extension, or a `Shell`'s workspace as `.kcw`."""
+    shell, reply = (value, None) if isinstance(value, Shell) else (Shell(), _reply(value))
+    data.write(shell.context(), reply, Path(path))
+
+
+def _reply(value: object) -> Reply:
+    subject = "the model" if hasattr(value, "decision") or hasattr(value, "decisions") else "the formula"
+    if hasattr(value, "outcome"):
+        return Reply(value, "the claim is true", "the claim is false")
+    return Reply(value, subject)
+
+
+def _blocks(value: object) -> list[views.Block]:
+    return [
+        *views.describe(_reply(value), Session()),
+        *(f"  note: {note}" for note in views.notes(Reply(value))),
+    ]
+
+
+def _text(value: object) -> str:
+    return render(_blocks(value)).rstrip("\n")
+
+
+def _html(value: object) -> str:
+    def row(cells: Any, tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(printable(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+    return "".join(
+        f"<table>{row(block.header, 'th')}{''.join(row(cells, 'td') for cells in block.rows)}</table>"
+        if isinstance(block, Grid)
+        else f'<div style="white-space: pre-wrap">{html.escape(printable(block))}</div>'
+        for block in _blocks(value)
+    )
+
+
+def as_json(value: object) -> dict[str, object]:
+    """The fields that `--json` prints for a value."""
+    return views.fields(_reply(value), Session())
+
+
+def install_displays() -> None:
+    """Let `print` and notebooks show values as the shell does. The layers below know nothing of views."""
+    for kind in view_of.registry.keys() - {object, dict}:
+        kind.__str__, kind._repr_html_ = _text, _html
+        kind._repr_pretty_ = lambda value, printer, _: printer.text(_text(value))
