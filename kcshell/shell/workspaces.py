@@ -47,6 +47,7 @@ class Workspace(NamedTuple):
 
 
 _CLASSES = (
+    table.Numerals,
     *(Workspace, Reply, Assumption, Grid, messages.Message, answers.Assertion, explanations.Tabulated),
     *(posteriors.Share, predictions.Truths, features.Feature, features.Histogram, table.Column, table.Table),
     *(network.Variable, network.Network, factors.Factor, classifier.Classifier, recipe.Recipe, sums.Term),
