@@ -9,11 +9,11 @@ import numpy as np
 
 from kcshell.errors import suggestion
 from kcshell.formats.bif_syntax import Entry, parse
-from kcshell.formats.network_reading import Family, build
+from kcshell.formats.network_reading import Family, build, decoded
 from kcshell.formats.network_states import Declaration
 from kcshell.formats.network_writing import Node, Spelling, nodes_of
 from kcshell.formats.networks import Rows
-from kcshell.formats.text import at_line, open_text
+from kcshell.formats.text import at_line
 from kcshell.models.classifier import Classifier
 from kcshell.models.network import Network
 
@@ -24,8 +24,8 @@ _SPELLING = Spelling("BIF", _QUOTABLE, _QUOTABLE)
 
 def read(data: bytes) -> Network | Classifier:
     """The network in a BIF file."""
-    text, notes = open_text(data)
-    declarations, blocks = parse(text.read())
+    text, notes = decoded(data)
+    declarations, blocks = parse(text)
     return build(declarations, [_Entries(block.family, block.entries) for block in blocks], notes)
 
 

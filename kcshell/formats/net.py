@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from kcshell.formats.grammars import parse_blocks
-from kcshell.formats.network_reading import Family, Listing, Numbers, build
+from kcshell.formats.network_reading import Family, Listing, Numbers, build, decoded
 from kcshell.formats.network_states import IDENTIFIER, Declaration
 from kcshell.formats.network_writing import Node, Spelling, nodes_of, row_texts
-from kcshell.formats.text import at_line, open_text
+from kcshell.formats.text import at_line
 from kcshell.models.classifier import Classifier
 from kcshell.models.network import Network
 
@@ -24,8 +24,8 @@ _WORD = re.compile(r'"((?:[^"\\]|\\.)*+)"|%[^\n]*|([^\s()"%]+)', re.DOTALL)
 
 def read(data: bytes) -> Network | Classifier:
     """The network in a NET file."""
-    text, notes = open_text(data)
-    blocks = parse_blocks(text.read(), "NET", _Blocks)
+    text, notes = decoded(data)
+    blocks = parse_blocks(text, "NET", _Blocks)
     declarations = [block for block in blocks if isinstance(block, Declaration)]
     if generated := [block.family.name for block in blocks if isinstance(block, _Generated)]:
         notes += (f"expressions are not evaluated; the saved tables are used for {', '.join(generated)}",)

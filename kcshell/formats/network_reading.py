@@ -1,7 +1,9 @@
 """From the declarations and tables of a file to a network, whatever its format."""
 
+import io
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 from urllib.parse import quote
@@ -13,7 +15,7 @@ from kcshell.budget import Budget
 from kcshell.errors import KcshellError, suggestion
 from kcshell.formats.network_states import Declaration, feature_of
 from kcshell.formats.networks import MAX_TOTAL_CELLS, NEAR, Rows, assemble, table_shape
-from kcshell.formats.text import at_line
+from kcshell.formats.text import at_line, open_text
 from kcshell.models.classifier import Classifier
 from kcshell.models.elimination import classifier_from, with_threshold
 from kcshell.models.features import MISSING, Feature, parse_number, parse_numbers
@@ -76,6 +78,15 @@ class Listing:
             )
         rows.table[...] = values.reshape(rows.table.shape)
         rows.lines[...] = self.numbers.lines[::arity].reshape(rows.lines.shape)
+
+
+def decoded(data: bytes) -> tuple[str, tuple[str, ...]]:
+    """As `open_text`, but what may be UTF-8 is UTF-8, so that no guess changes a name that was saved."""
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):
+            return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read(), ()
+    text, notes = open_text(data)
+    return text.read(), notes
 
 
 def sum_to_one(table: Floats) -> bool:

@@ -56,7 +56,7 @@ def assemble(tables: Sequence[Rows]) -> Network:
     for rows in tables:
         sums = _checked_sums(rows)
         off = np.abs(sums - 1) > ROUNDING
-        table = rows.table / np.where(off, sums, 1)[..., None]
+        table = rows.table / np.where(off, sums, 1)[..., None] if off.any() else rows.table
         variables.append(Variable(rows.child, tuple(parent.name for parent in rows.parents), table))
         count += int(off.sum())
         if off.any():
@@ -86,7 +86,7 @@ def _checked_sums(rows: Rows) -> Floats:
     if (cell := _first((rows.table < 0) | (rows.table > 1 + NEAR))) is not None:
         fault = "negative" if rows.table[cell] < 0 else "above 1"
         raise at_line(rows.lines[cell[:-1]], f'the probability {rows.table[cell]:g} of "{name}" is {fault}')
-    sums: Floats = np.asarray(rows.table.sum(axis=-1))
+    sums: Floats = np.asarray(np.einsum("...i->...", rows.table))  # quicker than `sum` on short rows
     if (far := _first(np.abs(sums - 1) > NEAR + ROUNDING)) is not None:
         raise at_line(rows.lines[far], f'a row of "{name}" sums to {sums[far]:g}, not 1')
     return sums

@@ -5,10 +5,10 @@ It has no names, so variables and states are called 0, 1, and so on.
 
 import re
 
-from kcshell.formats.network_reading import Family, Listing, Numbers, build
+from kcshell.formats.network_reading import Family, Listing, Numbers, build, decoded
 from kcshell.formats.network_states import Declaration
 from kcshell.formats.network_writing import network_of, refusal, row_texts
-from kcshell.formats.text import at_line, open_text
+from kcshell.formats.text import at_line
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
 from kcshell.models.network import Network
@@ -37,8 +37,8 @@ class _Stream:
 
 def read(data: bytes) -> Network | Classifier:
     """The network in a UAI file."""
-    file, notes = open_text(data)
-    before, found, body = re.sub("#.*", "", file.read()).partition("BAYES")
+    text, notes = decoded(data)
+    before, found, body = re.sub("#.*", "", text).partition("BAYES")
     if before.strip() or not found:
         raise at_line(1, "it does not start with BAYES; MARKOV networks and evidence files are not read")
     stream = _Stream(Numbers.parse(body, before.count("\n") + 1))

@@ -83,7 +83,19 @@ def write(value: object) -> bytes:
     lines = ['<?xml version="1.0" encoding="UTF-8"?>', '<smile version="1.0" id="unknown">', "  <nodes>"]
     for name in order:
         lines += _cpt(nodes[name])
-    return "\n".join([*lines, "  </nodes>", "</smile>", ""]).encode()
+    lines += ["  </nodes>", "  <extensions>", '    <genie version="1.0" app="kcshell" name="unknown">']
+    lines += (_icon(name, place) for place, name in enumerate(order))
+    return "\n".join([*lines, "    </genie>", "  </extensions>", "</smile>", ""]).encode()
+
+
+def _icon(name: str, place: int) -> str:
+    """A node's picture, on a grid. pyAgrum reads no file without these."""
+    left, top = 20 + 140 * (place % 8), 20 + 90 * (place // 8)
+    return (
+        f'      <node id="{name}"><name>{name}</name><interior color="e5f6f7" /><outline color="000080" />'
+        '<font color="000000" name="Arial" size="8" />'
+        f"<position>{left} {top} {left + 100} {top + 50}</position></node>"
+    )
 
 
 def _cpt(node: Node) -> Iterator[str]:

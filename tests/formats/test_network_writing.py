@@ -88,6 +88,12 @@ def test_a_saved_classifier_decides_the_same_on_raw_numbers(format):
         assert predict(after, data).decisions.tolist() == predict(before, data).decisions.tolist()
 
 
+@pytest.mark.parametrize("format", NAMED)
+@pytest.mark.parametrize("name", ["+AGEAYgBj-", "~{0!0!0!~}", "charset=koi8-r é"])
+def test_names_that_suggest_another_encoding_come_back(format, name):
+    assert again(format, chain(Feature(name, ("a", "b")))).variables[0].name == name
+
+
 def test_uai_comes_back():
     assert contents(again("uai", garden("uai"))) == contents(garden("uai"))
 
@@ -136,5 +142,5 @@ def test_pyagrum_reads_what_is_saved(tmp_path, format, extension):
     rain, *others = network.variables
     binned = Network((Variable(Feature.binned("rain", [2.5]), (), rain.table), *others))
     (tmp_path / f"m.{extension}").write_bytes(FORMATS[format].write(binned))
-    table = pyagrum.loadBN(str(tmp_path / f"m.{extension}")).cpt("wet")
-    np.testing.assert_allclose(table[{"rain": 0, "hose": 1}], [0.3, 0.3, 0.4], atol=1e-6)
+    theirs = pyagrum.loadBN(str(tmp_path / f"m.{extension}"))
+    np.testing.assert_allclose(theirs.cpt("wet")[{"rain": 0, "hose": 1}], [0.3, 0.3, 0.4], atol=1e-6)
