@@ -13,6 +13,9 @@ from kcshell.models.features import Histogram
 
 LEAST_BINS = 3
 
+_BLOCK = 2**13
+"""So many splits are costed at once, which keeps the work in the cache."""
+
 
 def default_cuts(numbers: Floats, counts: Ints) -> list[float]:
     """Fayyad and Irani's cuts of `counts[distinct number, label]`, with quantiles up to `LEAST_BINS` bins.
@@ -52,34 +55,42 @@ def mdl_splits(counts: Ints) -> list[int]:
 
     Split where the labels' entropy falls most, and recurse, while the fall pays for describing the split.
     """
+    by_label = np.ascontiguousarray(counts.T)
+    below = np.concatenate([np.zeros((len(by_label), 1), np.int64), by_label.cumsum(axis=1)], axis=1)
+    sizes = np.arange(counts.sum() + 1)
+    n_log_n = sizes * np.log(np.maximum(sizes, 1))
     splits = []
     pending = [(0, len(counts))]
     while pending:
         start, stop = pending.pop()
-        if (size := _paying_split(counts[start:stop])) is not None:
+        if (size := _paying_split(below[:, start : stop + 1], n_log_n)) is not None:
             splits.append(start + size - 1)
             pending += [(start, start + size), (start + size, stop)]
     return splits
 
 
-def _paying_split(counts: Ints) -> int | None:
-    """How many numbers lie below the best split, if it passes the description length test."""
-    if len(counts) < 2:
+def _paying_split(running: Ints, n_log_n: Floats) -> int | None:
+    """How many numbers lie below the best split, if it passes the description length test.
+
+    `running[label, i]` counts the rows before the i-th number, and its last column all the rows.
+    """
+    if running.shape[1] < 3:
         return None
-    running = np.cumsum(counts, axis=0)
-    whole, below = running[-1], running[:-1]
-    best = int(np.argmin(_code_length(below) + _code_length(whole - below)))
-    parts = np.stack([whole, below[best], whole - below[best]])
-    lengths, rows, labels = _code_length(parts), parts.sum(axis=1), np.count_nonzero(parts, axis=1)
+    first, last = running[:, :1], running[:, -1:]
+    blocks = np.array_split(running[:, 1:-1], 1 + running.shape[1] // _BLOCK, axis=1)
+    costs = [_code_length(block - first, n_log_n) + _code_length(last - block, n_log_n) for block in blocks]
+    best = int(np.argmin(np.concatenate(costs)))
+    middle = running[:, best + 1, None]
+    parts = np.hstack([last - first, middle - first, last - middle])
+    lengths, rows, labels = _code_length(parts, n_log_n), parts.sum(axis=0), np.count_nonzero(parts, axis=0)
     signs = np.array([1, -1, -1])
     cost = math.log(rows[0] - 1) + math.log(3 ** int(labels[0]) - 2) - signs @ (labels * lengths / rows)
     return best + 1 if signs @ lengths > cost else None
 
 
-def _code_length(counts: Ints) -> Floats:
-    """Rows times the entropy of their labels, in nats, for each row of `counts`."""
-    rows = np.einsum("ij->i", counts)
-    lengths: Floats = rows * np.log(rows) - np.einsum("ij,ij->i", counts, np.log(np.maximum(counts, 1)))
+def _code_length(counts: Ints, n_log_n: Floats) -> Floats:
+    """Rows times the entropy of their labels, in nats, for each column of `counts`."""
+    lengths: Floats = n_log_n.take(counts.sum(axis=0)) - n_log_n.take(counts).sum(axis=0)
     return lengths
 
 
