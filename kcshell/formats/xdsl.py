@@ -16,6 +16,10 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.network import Network
 
 _SPELLING = Spelling("XDSL", IDENTIFIER, IDENTIFIER)
+_AGRUM_NOTE = (
+    "read in GeNIe's order, but pyAgrum 3.3 writes the rows of a node with several parents in another; "
+    "to be sure of the tables, have pyAgrum save the network as .bif"
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,10 @@ def read(data: bytes) -> Network | Classifier:
         raise at_line(temporal[0].line, "the network is dynamic; unroll it in GeNIe first")
     nodes = root.one("nodes").children
     declarations = [*map(_declaration, nodes)]
-    return build(declarations, [*map(_definition, nodes, declarations)])
+    definitions = [*map(_definition, nodes, declarations)]
+    apps = [genie.attributes.get("app", "") for part in root.all("extensions") for genie in part.all("genie")]
+    doubtful = "agrum" in "".join(apps).lower() and any(len(d.family.parents) > 1 for d in definitions)
+    return build(declarations, definitions, (_AGRUM_NOTE,) * doubtful)
 
 
 def _declaration(node: Element) -> Declaration:

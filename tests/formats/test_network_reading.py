@@ -140,6 +140,11 @@ def test_a_table_saved_beside_expressions_is_reported():
     assert network.notes == ("expressions are not evaluated; the saved tables are used for rain",)
 
 
+def test_xdsl_from_pyagrum_is_doubted():
+    network = read("xdsl", "</nodes>", '</nodes><extensions><genie app="aGrUM 3.3"/></extensions>')
+    assert "pyAgrum" in network.notes[0]
+
+
 def test_deep_brackets_and_a_class_are_read():
     text = GARDENS["net"].replace("(0.2 0.8)", "(" * 5000 + "0.2 0.8" + ")" * 5000)
     text = text.replace("net { node_size = (80 40); }", "class garden { inputs = ();") + "}"

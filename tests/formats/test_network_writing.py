@@ -133,9 +133,7 @@ def test_public_networks_open_and_come_back(shared):
                 assert contents(again(path.suffix[1:], network)) == contents(network)
 
 
-@pytest.mark.parametrize(
-    ("format", "extension"), [("bif", "bif"), ("net", "net"), ("xml", "bifxml"), ("xdsl", "xdsl")]
-)
+@pytest.mark.parametrize(("format", "extension"), [("bif", "bif"), ("net", "net"), ("xml", "bifxml")])
 def test_pyagrum_reads_what_is_saved(tmp_path, format, extension):
     pyagrum = pytest.importorskip("pyagrum")
     network = garden("net")
@@ -144,3 +142,10 @@ def test_pyagrum_reads_what_is_saved(tmp_path, format, extension):
     (tmp_path / f"m.{extension}").write_bytes(FORMATS[format].write(binned))
     theirs = pyagrum.loadBN(str(tmp_path / f"m.{extension}"))
     np.testing.assert_allclose(theirs.cpt("wet")[{"rain": 0, "hose": 1}], [0.3, 0.3, 0.4], atol=1e-6)
+
+
+def test_pgmpy_reads_saved_xdsl(tmp_path):
+    readers = pytest.importorskip("pgmpy.readwrite")
+    (tmp_path / "m.xdsl").write_bytes(FORMATS["xdsl"].write(garden("net")))
+    table = readers.XDSLReader(str(tmp_path / "m.xdsl")).get_model().get_cpds("wet")
+    assert table.get_value(wet="soaked", rain="yes", hose="x0") == 0.4
