@@ -63,7 +63,7 @@ def load(
     if isinstance(value, Formula):
         context.declared.update({f.name: f for f in named_features(value) if not context.is_feature(f.name)})
     if not nominal and missing == "keep":
-        return Reply(value)
+        return Reply(value, f"in {path.name}" if isinstance(value, Formula) else "")
     if not isinstance(value, Table):
         raise KcshellError("--nominal and --missing apply to tables, and this file holds none")
     marked = {value.column(name) for name in nominal}
