@@ -21,7 +21,7 @@ from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.quantities import probability
 from scripts.benchmarks.common import DATA, measure, run_sections
 
-TARGET_SECONDS = {"win95pts.bif": 0.4, "cpcs54.net": 0.7, "andes.net": 60}
+TARGET_SECONDS = {"win95pts.bif": 0.4, "cpcs54.uai": 0.7, "andes.net": 60}
 
 Build = Callable[[Budget], Classifier]
 
@@ -89,7 +89,7 @@ def reasons() -> None:
 
 def refusals() -> None:
     """A memory budget of 64 MB."""
-    report("andes.net", refuses, 0.1)
+    report("andes.net", refuses, 1)
 
 
 def main(arguments: Sequence[str]) -> None:
