@@ -12,6 +12,7 @@ from kcshell.api.audits import (
     shap,
     why,
 )
+from kcshell.api.conversion import convert
 from kcshell.api.data import decides, exists, feature, forall, table, threshold
 from kcshell.api.models import classifier, evaluate, holds, learn, predict
 from kcshell.api.queries import (
@@ -58,6 +59,7 @@ __all__ = [
     "check",
     "classifier",
     "compile",
+    "convert",
     "count",
     "decides",
     "diff",

@@ -1,0 +1,62 @@
+"""Networks and classifiers from other libraries."""
+
+from collections.abc import Sequence
+from typing import overload
+
+from kcshell.api.sources import pgmpy, pyagrum, sklearn
+from kcshell.api.sources.common import is_a
+from kcshell.budget import Budget
+from kcshell.errors import KcshellError
+from kcshell.models.classifier import Classifier
+from kcshell.models.elimination import classifier_from
+from kcshell.models.network import Network
+
+
+@overload
+def convert(
+    source: object, target: str, *, names: Sequence[str] | None = None, budget: Budget | None = None
+) -> Classifier: ...
+@overload
+def convert(
+    source: object, target: None = None, *, names: Sequence[str] | None = None, budget: Budget | None = None
+) -> Classifier | Network: ...
+def convert(
+    source: object,
+    target: str | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    budget: Budget | None = None,
+) -> Classifier | Network:
+    """A model of pgmpy, pyAgrum or scikit-learn, with the same predictions apart from ties.
+
+    A network stays a network unless `target` names its class. scikit-learn keeps no name for the class,
+    so there `target` gives one ("class" by default), and `names` may name the columns.
+    """
+    budget, kind = budget or Budget(), type(source).__name__
+    if is_a(source, "sklearn", "CategoricalNB") or is_a(source, "sklearn", "BernoulliNB"):
+        _check_fitted(source)
+        target = "class" if target is None else target
+        return classifier_from(sklearn.network(source, target, names), target, None, budget)
+    if names is not None:
+        raise KcshellError(f"`names` is for CategoricalNB and BernoulliNB; leave it out for a {kind}")
+    if is_a(source, "pyagrum", "BNClassifier"):
+        _check_fitted(source)
+        model = pyagrum.classifier(source, budget)
+        if target not in (None, model.target.name):
+            raise KcshellError(f'this classifier predicts "{model.target.name}", not "{target}"')
+        return model
+    if is_a(source, "pyagrum", "BayesNet"):
+        network = pyagrum.network(source)
+    elif is_a(source, "pgmpy", "DiscreteBayesianNetwork"):
+        network = pgmpy.network(source)
+    else:
+        raise KcshellError(
+            f"a {kind} does not convert; pgmpy's DiscreteBayesianNetwork, pyAgrum's BayesNet and "
+            "BNClassifier, and scikit-learn's CategoricalNB and BernoulliNB do"
+        )
+    return network if target is None else classifier_from(network, target, None, budget)
+
+
+def _check_fitted(source: object) -> None:
+    if not hasattr(source, "classes_"):
+        raise KcshellError(f"this {type(source).__name__} is not fitted; call its fit first")

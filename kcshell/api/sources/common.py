@@ -1,0 +1,52 @@
+"""What every conversion needs: to recognise an object, and to check the network read from it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kcshell.api.data import text
+from kcshell.errors import KcshellError
+from kcshell.formats.networks import NEAR, ROUNDING
+from kcshell.models.features import Feature
+from kcshell.models.network import Network, Variable
+
+
+def is_a(value: object, library: str, name: str) -> bool:
+    """`isinstance`, without importing the library."""
+    return any(
+        (kind.__module__.partition(".")[0].lower(), kind.__name__) == (library, name)
+        for kind in type(value).__mro__
+    )
+
+
+def _check_distinct(names: Iterable[str], what: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise KcshellError(f'two {what} are both called "{repeated[0]}"; rename one')
+
+
+def feature_of(name: str, states: Iterable[object]) -> Feature:
+    """The feature whose values are these states, spelt as the cells of a frame are."""
+    values = list(map(text, states))
+    _check_distinct(values, f'values of "{name}"')
+    return Feature.of_states(name, values)
+
+
+def network_of(variables: Sequence[Variable]) -> Network:
+    """The network, with its own copy of each table. Rows near a distribution are normalised, as in files."""
+    if not variables:
+        raise KcshellError("this network has no variables")
+    _check_distinct((variable.name for variable in variables), "variables")
+    normalised, errors = [], []
+    for variable in variables:
+        table = np.array(variable.table, np.float64, order="C")
+        sums = table.sum(axis=-1, keepdims=True)
+        error = np.abs(sums - 1)
+        if not ((table >= 0).all() and (error <= NEAR).all()):
+            raise KcshellError(f'a row of "{variable.name}" is no probability distribution; fill its table')
+        normalised.append(replace(variable, table=table / np.where(error > ROUNDING, sums, 1)))
+        errors.append((float(error.max()), variable.name))
+    worst, name = max(errors)
+    note = f'rows normalised to sum to 1; the furthest, of "{name}", was off by {worst:.2g}'
+    return Network(tuple(normalised), (note,) if worst > ROUNDING else ())

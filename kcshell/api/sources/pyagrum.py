@@ -1,0 +1,59 @@
+"""pyAgrum's `BayesNet`, and the `BNClassifier` of its skbn."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from kcshell.api.data import text
+from kcshell.api.sources.common import feature_of, network_of
+from kcshell.budget import Budget
+from kcshell.models.classifier import Classifier
+from kcshell.models.elimination import classifier_from, with_threshold
+from kcshell.models.features import Feature, just_below
+from kcshell.models.network import Network, Variable
+
+
+def network(source: Any) -> Network:
+    return network_of([_variable(source, node) for node in sorted(source.nodes())])
+
+
+def _variable(source: Any, node: int) -> Variable:
+    """A tensor lists the child first, and its array has the axes in reverse."""
+    tensor = source.cpt(node)
+    family = [tensor.variable(axis) for axis in reversed(range(tensor.nbrDim()))]
+    table = np.reshape(tensor.toarray(), [member.domainSize() for member in family])
+    return Variable(_feature(source.variable(node)), tuple(parent.name() for parent in family[:-1]), table)
+
+
+def _feature(variable: Any) -> Feature:
+    """pyAgrum's bins are [a, b). Its labels round numbers, so the numbers themselves are read."""
+    kind = variable.stype()
+    if kind == "Discretized":
+        return Feature.binned(variable.name(), map(just_below, variable.asDiscretizedVar().ticks()[1:-1]))
+    if kind == "NumericalDiscrete":
+        return feature_of(variable.name(), map(variable.numerical, range(variable.domainSize())))
+    return feature_of(variable.name(), variable.labels())
+
+
+def classifier(source: Any, budget: Budget) -> Classifier:
+    """The classifier with its features in the order of its columns, and with its threshold if it uses one."""
+    columns = source.variableNameIndexDictionary_
+    model = classifier_from(network(source.bn_), source.target_, sorted(columns, key=columns.get), budget)
+    if len(model.labels) != 2 or not source.label_:
+        return model
+    label = model.labels[source.bn_.variable(source.target_).index(text(source.label_))]
+    return with_threshold(model, label, _unrounded(source.threshold_, source.significant_digit))
+
+
+def _unrounded(threshold: float, digits: int) -> float:
+    """The least posterior that reaches the threshold once it is rounded, as skbn rounds it.
+
+    A learnt threshold is the rounded posterior of a training row, so this decides such rows.
+
+    >>> _unrounded(0.3, 2), _unrounded(0.301, 2)
+    (0.295, 0.305)
+    """
+    unit = Fraction(10) ** -digits
+    return float((math.ceil(Fraction(text(threshold)) / unit) - Fraction(1, 2)) * unit)

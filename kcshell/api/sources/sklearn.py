@@ -1,0 +1,42 @@
+"""scikit-learn's `CategoricalNB` and `BernoulliNB`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kcshell.api.sources.common import feature_of, network_of
+from kcshell.arrays import Floats
+from kcshell.errors import KcshellError
+from kcshell.models.features import Feature
+from kcshell.models.network import Network, Variable
+
+
+def column_names(estimator: Any) -> list[str]:
+    """Those of the frame that it was fitted on, or else x0, x1 and so on."""
+    return list(getattr(estimator, "feature_names_in_", [f"x{i}" for i in range(estimator.n_features_in_)]))
+
+
+def network(source: Any, target: str, names: Sequence[str] | None) -> Network:
+    """The naive Bayes network. A prior given to scikit-learn need not sum to 1."""
+    names = column_names(source) if names is None else names
+    if len(names) != source.n_features_in_:
+        raise KcshellError(f"this model has {source.n_features_in_} columns, and `names` has {len(names)}")
+    prior = np.exp(source.class_log_prior_)
+    variables = [Variable(feature_of(target, source.classes_), (), prior / prior.sum())]
+    for column, name in enumerate(names):
+        feature, table = (_bernoulli if hasattr(source, "binarize") else _categorical)(source, column, name)
+        variables.append(Variable(feature, (target,), table))
+    return network_of(variables)
+
+
+def _categorical(source: Any, column: int, name: str) -> tuple[Feature, Floats]:
+    table = np.exp(source.feature_log_prob_[column])
+    return Feature.ordered(name, range(table.shape[1])), table
+
+
+def _bernoulli(source: Any, column: int, name: str) -> tuple[Feature, Floats]:
+    """A number counts as 1 if it is above `binarize`, which is just what a cut says."""
+    logs, cut = source.feature_log_prob_[:, column].astype(np.float64), source.binarize
+    feature = Feature.ordered(name, (0, 1)) if cut is None else Feature.binned(name, [cut])
+    return feature, np.column_stack([-np.expm1(logs), np.exp(logs)])

@@ -1,0 +1,147 @@
+"""kcshell's learners as a scikit-learn classifier. This module alone needs scikit-learn.
+
+>>> fitted = NetworkClassifier("nb").fit([["sun"], ["sun"], ["rain"]], ["yes", "yes", "no"])
+>>> fitted.predict([["sun"]]).tolist(), fitted.model_
+(['yes'], <Classifier of 'class': 2 labels, 1 features>)
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+
+from kcshell.api import data
+from kcshell.api.sources.sklearn import column_names
+from kcshell.arrays import Floats
+from kcshell.budget import Budget
+from kcshell.errors import BudgetError, KcshellError
+from kcshell.models.features import MISSING
+from kcshell.models.prediction import Prediction
+from kcshell.public import Classifier, Table, learn, learn_vc, predict
+
+
+@contextmanager
+def _as_value_errors() -> Iterator[None]:
+    """scikit-learn expects bad input to raise ValueError."""
+    try:
+        yield
+    except BudgetError:
+        raise
+    except KcshellError as error:
+        raise ValueError(str(error)) from error
+
+
+class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A TAN, naive Bayes, or the best network with a vertex cover of at most `k`.
+
+    `alpha`, `bins`, `cuts` and `nominal` are those of `learn`. `k`, `structure_score`, `ess` and
+    `max_parents` matter only to "vc". A fit that takes over `seconds` raises `BudgetError`.
+    After `fit`, `model_` is the kcshell classifier, whose decisions are those of `predict`.
+    """
+
+    def __init__(
+        self,
+        structure: Literal["tan", "nb", "vc"] = "tan",
+        *,
+        k: int = 2,
+        alpha: float = 1.0,
+        bins: int | None = None,
+        cuts: Mapping[str, Sequence[float]] | None = None,
+        nominal: Sequence[str] = (),
+        structure_score: Literal["bdeu", "bic"] | None = None,
+        ess: float | None = None,
+        max_parents: int | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        self.structure = structure
+        self.k = k
+        self.alpha = alpha
+        self.bins = bins
+        self.cuts = cuts
+        self.nominal = nominal
+        self.structure_score = structure_score
+        self.ess = ess
+        self.max_parents = max_parents
+        self.seconds = seconds
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from an array or a frame. The class takes the name of `y`, if that has one."""
+        columns, target = self._columns(X, reset=True), str(getattr(y, "name", None) or "class")
+        while target in columns:
+            target += "_"
+        y = column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        check_consistent_length(X, y)
+        classes = np.unique(y)
+        if len(classes) < 2:
+            raise ValueError("y has one class; a classifier needs two")
+        labels = list(map(data.text, classes))
+        with _as_value_errors():
+            model = self._learn(data.table({**columns, target: y}), target, tuple(columns))
+        if MISSING in labels or len(model.labels) != len(labels):
+            raise ValueError(f"every class needs a name of its own, and none may be missing: {labels}")
+        self.classes_, self.model_ = classes, model
+        self._positions = np.array([model.target.index(label) for label in labels])
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The decisions of `model_`. A value that it does not know is summed out."""
+        decisions = self._prediction(X).decisions
+        return self.classes_[np.argsort(self._positions)[decisions]]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The posteriors, in the order of `classes_`. A row that has probability zero gets uniform ones."""
+        found = self._prediction(X)
+        posteriors = found.posteriors[:, self._positions]
+        return np.where(found.impossible[:, None], 1 / len(self.classes_), posteriors)
+
+    def _prediction(self, X: Any) -> Prediction:
+        check_is_fitted(self, "model_")
+        with _as_value_errors():
+            return predict(self.model_, data.table(self._columns(X, reset=False)))
+
+    def _columns(self, X: Any, *, reset: bool) -> dict[str, Any]:
+        """The cells by name. A frame's columns keep their types, so that a categorical one is nominal."""
+        if hasattr(X, "columns"):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            cells = [X[name] for name in X.columns]
+        else:
+            rows = np.array(X, object) if isinstance(X, list) else X  # or NaN among texts would be "nan"
+            cells = list(validate_data(self, rows, reset=reset, dtype=None, ensure_all_finite=False).T)
+        columns = dict(zip(column_names(self), cells, strict=True))
+        for name, column in columns.items():
+            if any(isinstance(cell, float | np.floating) and math.isinf(cell) for cell in column):
+                raise ValueError(f'"{name}" holds inf; give a finite number, or NaN for a missing one')
+        return columns
+
+    def _learn(self, table: Table, target: str, features: tuple[str, ...]) -> Classifier:
+        budget = Budget() if self.seconds is None else Budget(self.seconds)
+        options: dict[str, Any] = {
+            "features": features,
+            "alpha": self.alpha,
+            "bins": self.bins,
+            "cuts": {name: tuple(cuts) for name, cuts in (self.cuts or {}).items()},
+            "nominal": tuple(self.nominal),
+        }
+        if self.structure != "vc":
+            return learn(table, target, self.structure, budget, **options)
+        scoring = {"score": self.structure_score, "ess": self.ess, "max_parents": self.max_parents}
+        options |= {name: value for name, value in scoring.items() if value is not None}
+        found = learn_vc(table, self.k, target, budget=budget, **options)
+        if found.interrupted:
+            raise KeyboardInterrupt
+        if not found.optimal:
+            raise BudgetError("the best network was not proved within the budget; lower k, or raise seconds")
+        assert isinstance(found.model, Classifier)
+        return found.model
