@@ -68,7 +68,13 @@ def write_cnf(value: object) -> bytes:
     for i, (bit, high, low) in enumerate(nodes, 2):
         for test, child in ((-numbers[bit], literal(high)), (numbers[bit], literal(low))):
             clauses += [f"{test} {-literal(i)} {child} 0", f"{test} {literal(i)} {-child} 0"]
+    names = {number: f"bit {bit}" for bit, number in numbers.items()}
+    names |= {literal(node): f"node {node}" for node in range(1, len(nodes) + 2)}
+    for feature in snapshot.features:
+        if feature.values == ("0", "1") and feature.name.isprintable():
+            names[numbers[snapshot.obdd.bits[feature.name][0]]] = feature.name
     comments = [
+        *(f"c feature {number} {name}" for number, name in names.items()),
         *(f"c bit {number} {bit}" for bit, number in numbers.items()),
         *(f"c {line}" for line in _encoding(snapshot)),
     ]

@@ -80,7 +80,9 @@ class Classifier:
         extent = sum(float(np.abs(table).max()) + 1 for table in [*logs, offsets])
         scale = 2.0 ** min(52, math.floor(math.log2(RANGE / 2 / extent)))
         # Two labels' sums each err by half a unit per table, and by a few ulps of each logarithm.
-        slack = len(logs) + 2 + math.ceil(extent * scale * 2**-50)
+        # Summing a variable out costs a few more.
+        hidden = len(self.network.variables) - len(self.features) - 1
+        slack = len(logs) + 2 + math.ceil((extent + 8 * hidden) * scale * 2**-50)
         if count * slack / scale >= TIE_TOLERANCE:
             raise KcshellError(
                 f"{count} labels over {len(self.features)} features are too many to tell ties from "

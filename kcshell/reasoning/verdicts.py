@@ -1,8 +1,7 @@
 """`sat`, `valid`, `implies` and `equiv`: each asks whether some input exists."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from weakref import WeakSet
 
 import numpy as np
 
@@ -15,14 +14,15 @@ from kcshell.models.table import Column, Table
 from kcshell.reasoning.distributions import Weighted
 from kcshell.reasoning.finding import Boxes, Finder
 from kcshell.reasoning.formulas import (
-    TRUE,
     Decision,
     Exists,
     Formula,
     Member,
     all_of,
     any_of,
+    member,
     models_in,
+    named_features,
     subformulas,
 )
 from kcshell.reasoning.grounding import conjuncts
@@ -35,8 +35,6 @@ CONTRADICTION = "what is assumed or given is contradictory: no input satisfies i
 
 _TRIAL_CELLS = 2_000_000
 """At most this many cells of real rows, and of random ones, are tried before a search."""
-
-_consistent: WeakSet[Formula] = WeakSet([TRUE])
 
 
 def find_input(formula: Formula, space: Space, budget: Budget) -> Instance | None:
@@ -85,10 +83,42 @@ def checked_witness(instance: Instance, formula: Formula, budget: Budget) -> Wit
 
 
 def require_consistent(given: Formula, budget: Budget) -> None:
-    if given not in _consistent and conjuncts(given):
-        if find_input(given, build_space([given]), budget) is None:
+    """The last conjunct remembers an input that satisfies them all, so one more is usually cheap to check."""
+    parts = conjuncts(given)
+    if not parts or vars(parts[-1]).get("_satisfied", ((),))[0] == parts:
+        return
+    earlier, values = vars(parts[-2]).pop("_satisfied", ((), {})) if len(parts) > 1 else ((), {})
+    if earlier != parts[:-1] or (found := _repaired(values, parts, budget)) is None:
+        space = build_space([given])
+        if (instance := find_input(given, space, budget)) is None:
             raise KcshellError(CONTRADICTION)
-        _consistent.add(given)
+        found = {} if readers_in(given) else _as_atoms(instance, space)
+    vars(parts[-1])["_satisfied"] = parts, found
+
+
+def _as_atoms(instance: Instance, space: Space) -> dict[str, Formula]:
+    return {name: member(space.features[name], [value]) for name, value in instance.items()}
+
+
+def _repaired(
+    values: dict[str, Formula], parts: Sequence[Formula], budget: Budget
+) -> dict[str, Formula] | None:
+    """An input that satisfies the last constraint too, by changing only the features that it names."""
+    if not values or readers_in(parts[-1]):
+        return None
+    free = _mentioned(parts[-1])
+    affected = [part for part in parts if not free.isdisjoint(_mentioned(part))]
+    held = {name for part in affected for name in _mentioned(part)} - free
+    wanted = all_of([*affected, *(values[name] for name in sorted(held))])
+    instance = find_input(wanted, space := build_space([wanted]), budget)
+    return None if instance is None else values | _as_atoms({name: instance[name] for name in free}, space)
+
+
+def _mentioned(formula: Formula) -> frozenset[str]:
+    if "_mentioned" not in vars(formula):
+        vars(formula)["_mentioned"] = frozenset(feature.name for feature in named_features(formula))
+    names: frozenset[str] = vars(formula)["_mentioned"]
+    return names
 
 
 def sat(formula: Formula, given: Formula, budget: Budget) -> Verdict:

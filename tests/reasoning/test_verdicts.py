@@ -4,7 +4,7 @@ from hypothesis import given
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.reasoning.results import Outcome
-from kcshell.reasoning.verdicts import equiv, implies, sat, valid
+from kcshell.reasoning.verdicts import equiv, implies, require_consistent, sat, valid
 from tests.worlds import World, worlds
 
 
@@ -79,3 +79,17 @@ def test_a_spent_budget_gives_unknown_which_is_no_boolean():
     assert verdict.outcome is Outcome.UNKNOWN
     with pytest.raises(TypeError, match="unknown"):
         bool(verdict)
+
+
+@given(worlds())
+def test_assumptions_added_one_by_one_are_refused_just_when_they_contradict(world):
+    assumed, built = ("true",), world.build(("true",))
+    for _ in range(10):
+        extra = world.random.choice([("or", world.atom(), world.atom()), world.atom(), world.formula(1)])
+        wanted = built & world.build(extra)
+        if world.satisfying(("and", assumed, extra)):
+            require_consistent(wanted, Budget())
+            assumed, built = ("and", assumed, extra), wanted
+        else:
+            with pytest.raises(KcshellError, match="contradictory"):
+                require_consistent(wanted, Budget())

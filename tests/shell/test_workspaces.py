@@ -125,3 +125,9 @@ def test_a_file_of_format_version_1_opens_whole(kcshell):
     )
     for field, before, now in zip(("lower", "decisions", "lower", "decision"), old, fresh, strict=True):
         assert before[field] == now[field]
+
+
+def test_a_saved_cnf_speaks_of_the_same_features(kcshell):
+    script = "f = threshold(x2 + x1 + y >= 2); save f, f.cnf; g = load f.cnf; assert implies g, f; count g"
+    run = kcshell("--json", "-e", script)
+    assert (run.status, run.last["lower"]) == (0, "4")
