@@ -1,6 +1,7 @@
 """How numba kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,8 +13,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, keep the machine code on disk, and run without the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Compile on first call, keep the machine code on disk if possible, and run without the GIL."""
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    # numba tries NUMBA_CACHE_DIR, the install folder and the user's cache, and raises if it can write none.
+    # With NUMBA_DISABLE_JIT, the function comes back as it is.
+    if compiled is not function:
+        with suppress(RuntimeError):
+            compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

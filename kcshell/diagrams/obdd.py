@@ -55,6 +55,11 @@ class Obdd:
     layout: Layout
     nodes: int
 
+    def __post_init__(self) -> None:
+        # In a reference cycle, Python may free the manager before the function, and dd then prints an error.
+        # The cycle collector cannot see into an array, so a function in one is always freed first.
+        object.__setattr__(self, "_pin", np.array([self.function], object))
+
     @property
     def manager(self) -> Any:
         return self.function.bdd
