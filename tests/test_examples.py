@@ -1,7 +1,6 @@
 """Every example runs, and finds what its comments say."""
 
 import json
-import runpy
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -25,9 +24,12 @@ def test_every_example_runs(examples, name, capsys):
     assert main([str(examples / name)]) == 0, capsys.readouterr().err
 
 
-def test_the_loans_are_what_the_generator_gives():
-    table = runpy.run_path(str(EXAMPLES / "make_loans.py"))["table"]
-    assert (EXAMPLES / "loans.csv").read_text(encoding="utf-8").splitlines() == table().splitlines()
+def test_the_loans_are_what_demo_gives(tmp_path, capsys):
+    assert main(["-e", f"demo; save _, '{tmp_path / 'demo.csv'}'"]) == 0
+    assert "synthetic" in capsys.readouterr().err
+    assert (tmp_path / "demo.csv").read_text().splitlines() == (
+        EXAMPLES / "loans.csv"
+    ).read_text().splitlines()
 
 
 def test_the_audit_finds_what_it_says(capsys):

@@ -1,18 +1,21 @@
 """Completion, from the commands' declarations and the session's names."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice, pairwise
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
 from kcshell.models.classifier import Classifier
 from kcshell.shell.declarations import Command, Kind
-from kcshell.shell.kinds import FILE, FORMULA
+from kcshell.shell.kinds import FEATURE_NAME, FILE, FORMULA, LABEL
 from kcshell.shell.parser import mark_commands
 from kcshell.shell.script import Statement, depth_after, split_lines
 from kcshell.shell.session import Session, unwrapped
 from kcshell.shell.terminal import printable
 from kcshell.shell.tokens import Token, quote, tokenize
+
+_MAX_VALUES = 10_000
 
 
 class StatementCompleter(Completer):
@@ -36,11 +39,26 @@ class StatementCompleter(Completer):
         if command and prefix.startswith("--"):
             return (option.flag for option in command.options)
         if len(tokens) > 1 and tokens[-1].type == "COMPARATOR":
-            return map(quote, self._values(tokens[-2]))
+            return self._values(tokens[-2])
+        if (brace := _open_brace(tokens)) is not None:
+            return self._in_braces(tokens[:brace], tokens[brace:])
+        if self._kind(tokens) is LABEL and (labels := [*chain(*map(self._labels, self._call(tokens)[1]))]):
+            return labels
         words = [*self._command_words(tokens)]
         if kind := self._kind(tokens):
             words.extend(kind.offers(self._session))
         return words
+
+    def _in_braces(self, before: Statement, inside: Statement) -> Iterable[str]:
+        """What goes on a set of values or an instance. Nothing is offered twice."""
+        if len(before) > 1 and before[-1].text == "in":
+            words, used = self._values(before[-2]), {quote(token.value) for token in inside}
+        elif inside[-1].text == "=":
+            return self._values(inside[-2])
+        else:
+            words = FEATURE_NAME.offers(self._session)
+            used = {quote(key.value, "`") for key, sign in pairwise(inside) if sign.text == "="}
+        return (word for word in words if word not in used) if inside[-1].text in ("{", ",") else ()
 
     def _command_words(self, tokens: Statement) -> Iterator[str]:
         """The next word of every command that can start or go on here."""
@@ -73,11 +91,22 @@ class StatementCompleter(Completer):
             commas += token.text == "," and not depth
         return command.arguments[min(commas, len(command.arguments) - 1)].kind if command.arguments else None
 
+    def _labels(self, name: Token) -> list[str]:
+        reply = self._session.bindings.get(name.text)
+        model = reply and unwrapped(reply.value)
+        return [*map(quote, model.labels)] if isinstance(model, Classifier) else []
+
     def _values(self, left: Token) -> Iterable[str]:
-        reply = self._session.bindings.get(left.text)
-        if reply and isinstance(model := unwrapped(reply.value), Classifier):
-            return model.labels
-        return next((feature.values for feature in self._session.features(left.value)), ())
+        values = next((feature.values for feature in self._session.features(left.value)), ())
+        return self._labels(left) or map(quote, islice(values, _MAX_VALUES))
+
+
+def _open_brace(tokens: Statement) -> int | None:
+    """The position of the innermost open bracket, if that is a brace."""
+    opened: list[int] = []
+    for position, token in enumerate(tokens):
+        opened = [*opened, position][: depth_after(token, len(opened))]
+    return opened[-1] if opened and tokens[opened[-1]].text == "{" else None
 
 
 def _split(text: str) -> tuple[Statement, str]:

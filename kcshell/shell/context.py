@@ -13,7 +13,7 @@ from kcshell.models.features import Feature
 from kcshell.models.table import Table
 from kcshell.reasoning.formulas import Formula, all_of
 from kcshell.shell.declarations import Command
-from kcshell.shell.session import Assumption, Reply, Session
+from kcshell.shell.session import LAST, Assumption, Reply, Session
 from kcshell.shell.syntax import Node, shorten
 
 T = TypeVar("T")
@@ -64,7 +64,9 @@ class Context:
     def binding(self, node: Node) -> Reply:
         name = node.literal("a name")
         if name not in self.session.bindings:
-            hint = suggestion(shorten(name), self.session.bindings)
+            hint = (
+                "; there is no answer yet" if name == LAST else suggestion(shorten(name), self.session.named)
+            )
             raise node.error(f'nothing is bound to "{shorten(name)}"{hint}')
         return self.session.bindings[name]
 
@@ -91,9 +93,7 @@ class Context:
         if refusal is not None:
             raise refusal
         known = [*(self.table.by_name if self.table is not None else ()), *self.session.feature_names()]
-        hint = (
-            suggestion(shorten(name), [*known, *self.session.bindings]) or "; load a table or a network first"
-        )
+        hint = suggestion(shorten(name), [*known, *self.session.named]) or "; load a table or a network first"
         raise node.error(f'there is no feature "{shorten(name)}"{hint}')
 
     def feature(self, node: Node) -> Feature:

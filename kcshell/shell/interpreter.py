@@ -16,7 +16,7 @@ from kcshell.shell.context import Context
 from kcshell.shell.hints import unknown_command
 from kcshell.shell.parser import mark_commands, parse
 from kcshell.shell.script import Statement, read_lines, statements
-from kcshell.shell.session import Reply, Session
+from kcshell.shell.session import LAST, Reply, Session
 from kcshell.shell.summary import summary
 from kcshell.shell.syntax import Node, shorten
 from kcshell.shell.terminal import Terminal, render
@@ -105,13 +105,13 @@ class Interpreter:
 
     def _execute(self, statement: Statement, origin: str, folder: Path) -> None:
         started = time.perf_counter()
-        self.terminal.delay_progress()
-        budget = Budget(self.session.seconds, self.session.memory, self.terminal.progress)
-        context = Context(
-            self.session, COMMANDS, budget, folder, self.terminal.note, self.run_file, self._stream
-        )
         try:
-            name, reply = evaluate(context, statement)
+            with self.terminal.progress() as progress:
+                budget = Budget(self.session.seconds, self.session.memory, progress)
+                context = Context(
+                    self.session, COMMANDS, budget, folder, self.terminal.note, self.run_file, self._stream
+                )
+                name, reply = evaluate(context, statement)
             self._statuses.update(_statuses_of(reply.search or reply.value))
             command, seconds = _command_word(statement), time.perf_counter() - started
             self._report(reply, name, {"command": command, "seconds": seconds})
@@ -152,17 +152,21 @@ class Interpreter:
 
 def evaluate(context: Context, statement: Statement) -> tuple[str | None, Reply]:
     """Run one statement. Gives the name that it bound, if any, and its reply."""
+    if [token.text for token in statement] == [LAST]:
+        statement = [statement[0]._replace(text="show"), *statement]
     tree = parse(statement, COMMANDS)
     target = tree.first if tree.first.type == "TARGET" else None
     reply = _evaluate(context, tree.parts[0], target)
     context.session.declare(context.declared)
     if target:
         context.session.bind(target.text, reply)
+    if target or (tree.first.text != "assert" and COMMANDS[tree.first.text].gives != "nothing"):
+        context.session.remember(reply)
     return target.text if target else None, reply
 
 
 def _evaluate(context: Context, node: Node, target: Token | None) -> Reply:
-    if target and target.text in (*expressions.CONSTANTS, "uniform", "not"):
+    if target and target.text in (*expressions.CONSTANTS, "uniform", "not", LAST):
         raise SourceError(f'"{target.text}" has a meaning of its own; choose another name', target)
     if node.rule == "call":
         if target and COMMANDS[node.first.text].gives == "nothing":

@@ -15,7 +15,7 @@ from kcshell.shell import expressions
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Kind, Option
 from kcshell.shell.numbers import real_number, whole_number
-from kcshell.shell.session import Session
+from kcshell.shell.session import Session, unwrapped
 from kcshell.shell.syntax import Node, shorten
 from kcshell.shell.tokens import quote
 from kcshell.structures.averaging import Structures
@@ -76,6 +76,11 @@ def _feature_names(session: Session) -> list[str]:
     return [quote(name, "`") for name in session.feature_names()]
 
 
+def _labels(session: Session) -> list[str]:
+    models = (unwrapped(reply.value) for reply in session.bindings.values())
+    return [quote(label) for model in models if isinstance(model, Classifier) for label in model.labels]
+
+
 def _column(context: Context, node: Node) -> str:
     name = node.literal("a column")
     return name if context.table is None else context.table.column(name).name
@@ -112,7 +117,7 @@ MODEL_OR_FORMULA = value_of("MODEL|F", "a model or a formula", Classifier, Formu
 TABLE = value_of("TABLE", "a table", Table)
 INSTANCE = value_of("INSTANCE", "an instance such as d[0] or {age=41}", dict)
 ROWS = value_of("TABLE|INSTANCE", "a table or an instance", Table, dict)
-ANYTHING = Kind("X", expressions.evaluate, lambda session: session.bindings)
+ANYTHING = Kind("X", expressions.evaluate, lambda session: session.named)
 DISTRIBUTION = Kind(
     "DISTRIBUTION",
     _distribution,
@@ -120,7 +125,7 @@ DISTRIBUTION = Kind(
 )
 FEATURE_NAME = word("FEATURE", "a feature", _feature_names)
 COLUMN = Kind("COLUMN", _column, _feature_names)
-LABEL = word("LABEL", "a label")
+LABEL = word("LABEL", "a label", _labels)
 FILE = Kind("FILE", _path)
 TOLERANCE = Kind("E", _eps)
 

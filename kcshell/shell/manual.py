@@ -5,8 +5,10 @@ from itertools import groupby
 
 from kcshell.shell.declarations import Command
 
-PREAMBLE = ('d = load "loans.csv"', "m = learn tan d --class repaid")
+PREAMBLE = ("d = demo", "m = learn tan d --class decision")
 """Every example runs after these statements."""
+
+START = ("To start with no files, on a synthetic table:", *(f"  {s}" for s in (*PREAMBLE, "why m, d[7]")))
 
 _SYNTAX = """\
 [NAME =] COMMAND ARG, ARG --option VALUE, or NAME = FORMULA. `help COMMAND` gives options and examples.
@@ -14,15 +16,16 @@ _SYNTAX = """\
   formula F   sex == male, age < 25, job in {a, b}, m == ">50K", joined by ~ & ^ | => <=>
               exists(sex: F), forall(sex, age: F), threshold(3*x + 2*x*y >= 1)
   table       d, d[100:200], (d where F)
-  instance    d[7], {sex=male, age=41}, d[7] with {sex=female}"""
+  instance    d[7], {sex=male, age=41}, d[7] with {sex=female}
+  _           the last answer"""
 
 _INTRODUCTION = """\
 # Command reference
 
 <!-- Generated from the command declarations: python -m kcshell.shell.reference > docs/reference.md -->
 
-[The language](language.md) explains formulas, tables, instances and JSON output. The examples assume a table
-of loans with the columns `age`, `sex`, `housing`, `children` and `repaid`, and follow these statements:
+[The language](language.md) explains formulas, tables, instances and JSON output. The examples use a
+synthetic table of loans, and follow these statements:
 """
 
 
@@ -31,7 +34,7 @@ def overview(commands: Sequence[Command]) -> list[str]:
     width = max(len(command.name) for command in commands)
     for topic, group in groupby(commands, lambda command: command.topic):
         lines += ["", topic, *(f"  {command.name:{width}}  {command.summary}" for command in group)]
-    return lines
+    return [*lines, "", *START]
 
 
 def pages(commands: Sequence[Command]) -> list[str]:

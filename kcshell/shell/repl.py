@@ -10,12 +10,18 @@ from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
 from prompt_toolkit.filters import is_searching
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
-from prompt_toolkit.output import create_output
+from prompt_toolkit.output import ColorDepth, create_output
+from prompt_toolkit.styles import Style
 
 from kcshell.shell.commands import COMMANDS
 from kcshell.shell.completion import StatementCompleter
+from kcshell.shell.highlighting import STYLES, StatementLexer
 from kcshell.shell.interpreter import Interpreter, Stop
+from kcshell.shell.manual import START
+from kcshell.shell.numbers import plural
 from kcshell.shell.script import is_complete, split_lines
+from kcshell.shell.session import Session
+from kcshell.shell.terminal import printable
 
 
 def run_repl(interpreter: Interpreter) -> None:
@@ -30,15 +36,29 @@ def run_repl(interpreter: Interpreter) -> None:
         auto_suggest=AutoSuggestFromHistory(),
         completer=StatementCompleter(session, COMMANDS),
         complete_while_typing=False,
+        enable_history_search=True,
+        lexer=StatementLexer(session, COMMANDS),
+        style=Style.from_dict(STYLES),
+        color_depth=ColorDepth.MONOCHROME if os.environ.get("NO_COLOR") else None,
+        bottom_toolbar=lambda: status_bar(session),
         output=create_output(sys.stderr),  # standard output holds only answers
     )
-    interpreter.terminal.note("help lists the commands, Tab completes, and quit or Ctrl-D leaves")
+    interpreter.terminal.note("help lists the commands, Tab completes, Ctrl-R searches, and Ctrl-D leaves")
+    if not session.bindings:
+        interpreter.terminal.aside(START)
     while not session.finished:
         try:
             with suppress(KeyboardInterrupt, Stop):
                 interpreter.run(split_lines(prompt.prompt()))
         except EOFError:
             return
+
+
+def status_bar(session: Session) -> str:
+    """What silently shapes the next answer. The count comes first, since a narrow terminal cuts the rest."""
+    texts = [" ".join(assumption.text.split()) for assumption in session.assumptions]
+    assumed = f"{plural(len(texts), 'assumption')}: {'; '.join(texts)}" if texts else "no assumptions"
+    return printable(f" eps {session.eps:g} | {assumed}")
 
 
 def _keys() -> KeyBindings:

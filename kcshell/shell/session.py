@@ -16,6 +16,8 @@ from kcshell.reasoning.formulas import Formula, models_in, named_features
 from kcshell.structures.learnt import Optimum
 
 SCRIPT_TIMEOUT = 60.0
+LAST = "_"
+"""The name of the last answer."""
 
 _UNNAMED = {Classifier: "the model", Network: "the network", Table: "the table", Generator: "the generator"}
 
@@ -87,6 +89,15 @@ class Session:
         if not self._is_current(value):
             self.titles[value] = name
 
+    def remember(self, reply: Reply) -> None:
+        """Make this the last answer. Unlike a binding, it gives no title and changes no feature's meaning."""
+        self.bindings[LAST] = reply
+
+    @property
+    def named(self) -> dict[str, Reply]:
+        """The bindings that the user made."""
+        return {name: reply for name, reply in self.bindings.items() if name != LAST}
+
     def drop(self, name: str) -> None:
         self.bindings.pop(name, None)
         self._features.pop(name, None)
@@ -103,7 +114,7 @@ class Session:
 
     def names(self, *types: type) -> list[str]:
         """The names bound to values of these types."""
-        return [name for name, reply in self.bindings.items() if isinstance(reply.value, types)]
+        return [name for name, reply in self.named.items() if isinstance(reply.value, types)]
 
     def name_of(self, value: object) -> str:
         """The name that a model, network or table was bound to, even if it no longer is."""
@@ -126,6 +137,9 @@ class Session:
         """The features of this name: the latest model's or network's first, and tables' columns last."""
         yield from (known[name] for known in reversed(self._features.values()) if name in known)
         yield from (t.by_name[name].feature for t in reversed(self._tables.values()) if name in t.by_name)
+        last = unwrapped(self.bindings[LAST].value) if LAST in self.bindings else None
+        if isinstance(last, Classifier | Network):  # it may have no other name
+            yield from (feature for feature in last.features if feature.name == name)
 
     def feature_names(self) -> list[str]:
         sources = [*self._features.values(), *(table.by_name for table in self._tables.values())]
@@ -133,7 +147,7 @@ class Session:
 
     def formula_features(self) -> list[Feature]:
         """The features inside bound formulas and assumptions, which outlive their models' bindings."""
-        formulas = [reply.value for reply in self.bindings.values() if isinstance(reply.value, Formula)]
+        formulas = [reply.value for reply in self.named.values() if isinstance(reply.value, Formula)]
         formulas = [*reversed(formulas), *(assumption.formula for assumption in self.assumptions)]
         return [*(f for model in models_in(*formulas) for f in model.features), *named_features(*formulas)]
 

@@ -1,23 +1,24 @@
 """Standard output and standard error. Whatever passes through here is text, and drives no terminal."""
 
-import io
 import json
 import os
 import re
 import shutil
 import sys
-import time
-from collections.abc import Iterable, Mapping
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from kcshell.shell.syntax import shorten
+from kcshell.shell.ticker import WORKING, Ticker
 from kcshell.shell.tokens import Token
 from kcshell.shell.views import Block, Grid
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _EXCERPT = 100
 _PIPE_WIDTH = 160
-_PROGRESS_SECONDS = 0.2
+_ERASE = "\r\x1b[K"
 
 
 def printable(text: str) -> str:
@@ -36,7 +37,8 @@ class Terminal:
         self.as_json = as_json
         self.failed = False
         self._progress_shown = False
-        self._progress_due = 0.0
+        self._ticker: Ticker | None = None
+        self._lock = threading.RLock()
 
     def answer(self, blocks: Iterable[Block]) -> None:
         self._write(sys.stdout, render(blocks))
@@ -56,23 +58,37 @@ class Terminal:
         lines = [printable(f"{place}error: {message}"), *(_point_at(token) if token else ())]
         self._write(sys.stderr, "\n".join(lines) + "\n")
 
-    def progress(self, message: str) -> None:
-        """A line that the next output replaces."""
-        if time.monotonic() >= self._progress_due and sys.stderr and sys.stderr.isatty():
-            self._write(
-                sys.stderr, shorten(printable(message), max(10, shutil.get_terminal_size().columns - 1))
-            )
-            self._progress_shown = True
-            self.delay_progress()
+    @contextmanager
+    def progress(self) -> Iterator[Callable[[str], None]]:
+        """Show on a terminal that work goes on. Gives the function that hears its state."""
+        if self._ticker:  # a statement of a sourced script
+            self._ticker.update(WORKING)
+            yield self._ticker.update
+        elif sys.stderr and sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+            try:
+                with Ticker(self._show_progress) as self._ticker:
+                    yield self._ticker.update
+            finally:
+                self._ticker = None
+                self._write(None, "")
+        else:
+            yield lambda _: None
 
-    def delay_progress(self) -> None:
-        """Quick work shows no progress, and slow work does not flicker."""
-        self._progress_due = time.monotonic() + _PROGRESS_SECONDS
+    def _show_progress(self, line: str) -> None:
+        """A line that the next output replaces."""
+        with self._lock, suppress(OSError):
+            columns = os.get_terminal_size(sys.stderr.fileno()).columns or _PIPE_WIDTH
+            self._send(sys.stderr, _ERASE + printable(line)[: columns - 1])
+            self._progress_shown = True
 
     def _write(self, stream: TextIO | None, text: str) -> None:
-        if self._progress_shown:
-            self._progress_shown = False
-            self._write(sys.stderr, "\r\x1b[K")
+        with self._lock:
+            if self._progress_shown:
+                self._progress_shown = False
+                self._send(sys.stderr, _ERASE)
+            self._send(stream, text)
+
+    def _send(self, stream: TextIO | None, text: str) -> None:
         if stream is None:
             return
         try:
@@ -101,16 +117,7 @@ def _point_at(token: Token) -> list[str]:
 
 
 def _draw(grid: Grid) -> str:
-    from rich.console import Console
-    from rich.padding import Padding
-    from rich.table import Column, Table
-    from rich.text import Text
+    from kcshell.shell.grids import draw
 
-    table = Table(
-        *(Column(Text(printable(h)), overflow="fold") for h in grid.header), box=None, pad_edge=False
-    )
-    for row in grid.rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    width = shutil.get_terminal_size((_PIPE_WIDTH, 0)).columns
-    Console(file=(page := io.StringIO()), width=width, color_system=None).print(Padding.indent(table, 2))
-    return "".join(line.rstrip() + "\n" for line in page.getvalue().splitlines())
+    header, *rows = ([printable(cell) for cell in row] for row in (grid.header, *grid.rows))
+    return draw(header, rows, shutil.get_terminal_size((_PIPE_WIDTH, 0)).columns)

@@ -87,7 +87,7 @@ RECORDS = {kind.__name__: kind for kind in _CLASSES} | {
 
 def pack(session: Session, reply: Reply | None) -> bytes:
     """One value, without the rows that its models were learnt from; or with None, everything."""
-    workspace = Workspace(session.bindings, tuple(session.assumptions), session.declared, session.eps)
+    workspace = Workspace(session.named, tuple(session.assumptions), session.declared, session.eps)
     return kcw.write(workspace if reply is None else reply, RECORDS, session.titles, rows=reply is None)
 
 

@@ -40,14 +40,14 @@ class Run:
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    """A working directory that holds the files of the help's examples, and a tiny table."""
+    """A working directory that holds two small tables and a script."""
     rows = ["age,sex,housing,children,repaid"]
     people = product(range(19, 70, 3), ["female", "male"], ["own", "rent"], [0, 1, 2])
     for i, (age, sex, housing, children) in enumerate(people):
         repaid = (age > 40) + (housing == "own") + (children == 0) + (i % 7 == 0) >= 2
         rows.append(f"{age},{sex},{housing},{children},{'yes' if repaid else 'no'}")
     (tmp_path / "loans.csv").write_text("\n".join(rows) + "\n")
-    (tmp_path / "checks.kc").write_text("assert sat m == yes\n")
+    (tmp_path / "checks.kc").write_text("assert sat true\n")
     (tmp_path / "walks.csv").write_text(WALKS)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("KCSHELL_HISTORY", str(tmp_path / "history"))

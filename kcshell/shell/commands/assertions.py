@@ -30,7 +30,7 @@ topic = Topic("Assumptions and assertions")
     "assume",
     "restrict every later query to the inputs that satisfy F; alone, list the assumptions",
     Argument(FORMULA, optional=True),
-    examples=["assume age < 25 => children <= 1", "assume"],
+    examples=["assume age < 25 => housing == rent", "assume"],
     gives="nothing",
 )
 def assume(context: Context, formula: Formula | None = None) -> Reply:
@@ -76,11 +76,11 @@ CLAIM = Kind("CLAIM", lambda _, node: node, lambda session: [*session.bindings, 
     CLAIM,
     options=[GIVEN, CONFIDENCE],
     examples=[
-        "assert m == yes | m == no",
-        "assert not equiv m == yes, sex == male",
-        "p = prob m == yes; assert p >= 0.1",
+        "assert m == approve | m == refuse",
+        "assert not equiv m == approve, sex == male",
+        "p = prob m == approve; assert p >= 0.1",
         "e = evaluate m, d; assert e.accuracy > 0.6",
-        "assert prob m == no --given housing == own <= 0.5",
+        "assert prob m == refuse --given housing == own <= 0.5",
     ],
 )
 def assert_(context: Context, claim: Node, confidence: float | None = None) -> Reply:

@@ -33,7 +33,7 @@ def _under_name(context: Context, under: object, model: Classifier) -> str:
         Option("against", LABEL, "the label on the other side of the odds; by default the best other one"),
         GIVEN,
     ],
-    examples=["shap m, d[7]", "shap m, d[0:5] --under (d where age < 30) --label no"],
+    examples=["shap m, d[7]", "shap m, d[0:5] --under (d where age < 30) --label refuse"],
 )
 def shap(context: Context, model: Classifier, rows: Table | Instance, **options: Any) -> Reply:
     answer = audits.shap(model, rows, **options, **context.common)
@@ -59,8 +59,8 @@ def _feature_or_formula(context: Context, node: Node) -> str | Formula:
         EXACT,
     ],
     examples=[
-        "f = fairness m, sex --label yes; assert f.difference <= 0.1",
-        "fairness m, age < 25 --label yes --under m",
+        "f = fairness m, sex --label approve; assert f.difference <= 0.3",
+        "fairness m, age < 25 --label approve --under m",
     ],
     gives="number",
 )

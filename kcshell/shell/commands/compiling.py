@@ -35,7 +35,7 @@ topic = Topic("Diagrams")
         UNDER,
         Option("order", FEATURE_NAME, "these features first, from the top; any others follow", many=True),
     ],
-    examples=["granted = compile m == yes --eps 0.05", "c = compile m --exact"],
+    examples=["granted = compile m == approve --eps 0.05", "c = compile m --exact"],
     gives="number",
 )
 def compile_(context: Context, subject: Classifier | Formula, **options: Any) -> Reply:
@@ -46,7 +46,7 @@ def compile_(context: Context, subject: Classifier | Formula, **options: Any) ->
     "lower",
     "a compiled formula's lower diagram, as an exact formula that implies it",
     FORMULA,
-    examples=["granted = compile m == yes --eps 0.05; surely = lower granted"],
+    examples=["granted = compile m == approve --eps 0.05; surely = lower granted"],
     gives="number",
 )
 def lower(context: Context, formula: Formula) -> Reply:
@@ -57,7 +57,7 @@ def lower(context: Context, formula: Formula) -> Reply:
     "upper",
     "a compiled formula's upper diagram, as an exact formula that it implies",
     FORMULA,
-    examples=["perhaps = upper m == yes"],
+    examples=["perhaps = upper m == approve"],
     gives="number",
 )
 def upper(context: Context, formula: Formula) -> Reply:
@@ -69,7 +69,7 @@ def upper(context: Context, formula: Formula) -> Reply:
     "a generator OBDD within 1 ± E of a model's input distribution at every input, for --under",
     MODEL,
     options=[Option("eps", TOLERANCE, "the largest relative error at any input; by default 0.01")],
-    examples=["g = distribution m --eps 0.1; prob m == yes --under g"],
+    examples=["g = distribution m --eps 0.1; prob m == approve --under g"],
     gives="number",
 )
 def distribution(context: Context, model: Classifier, eps: float | None = None) -> Reply:
@@ -80,7 +80,7 @@ def distribution(context: Context, model: Classifier, eps: float | None = None) 
     "joint",
     "a model's network, whose distribution has the class as well as the features, for --under",
     MODEL,
-    examples=["j = joint m; prob m == yes & repaid == no --under j"],
+    examples=["j = joint m; prob m == approve & decision == refuse --under j"],
 )
 def joint(context: Context, model: Classifier) -> Reply:
     return Reply(model.network, context.typed())

@@ -31,6 +31,17 @@ MISSING = Option(
 
 
 @topic.command(
+    "demo",
+    "generate a synthetic table of loan applications, for trying things with no files",
+    examples=["d = demo; show d"],
+)
+def demo(_: Context) -> Reply:
+    from kcshell.models.synthetic import loans
+
+    return Reply(loans())
+
+
+@topic.command(
     "load",
     "read a table, a network, a formula or local scores, in the format of the file's extension",
     FILE,
@@ -41,7 +52,10 @@ MISSING = Option(
         NOMINAL,
         MISSING,
     ],
-    examples=['d = load "loans.csv"', "complete = load loans.csv --missing drop --nominal children"],
+    examples=[
+        'save d, "demo.csv"; d = load "demo.csv"',
+        "save d, demo.csv; complete = load demo.csv --missing drop --nominal amount",
+    ],
 )
 def load(
     context: Context,
@@ -110,8 +124,8 @@ def _formats(context: Context) -> "dict[str, Format]":
     ANYTHING._replace(convert=lambda _, node: node),
     Argument(FILE, optional=True),
     examples=[
-        'small = learn nb d --class repaid --features sex, housing; save small, "small.bif"',
-        'save m == yes, "granted.dddmp"',
+        'small = learn nb d --class decision --features sex, housing; save small, "small.bif"',
+        'save m == approve, "granted.dddmp"',
         'save "audit.kcw"; load "audit.kcw"',
     ],
     gives="nothing",

@@ -70,7 +70,7 @@ def _for_rows(
     ],
     examples=[
         "why m, d[7]",
-        "why m == yes, {age=41, sex=male, housing=own, children=2} --all",
+        "why m == approve, d[7] with {age=41, sex=male} --all",
         "why m, d[7] --at-least 0.9",
         "reasons = why m, d[0:20] --smallest",
     ],
@@ -130,7 +130,7 @@ def relevant(context: Context, subject: Subject, rows: Rows) -> Reply:
     "prime implicants of a formula that cover much of its probability",
     FORMULA,
     options=[Option("limit", whole(least=1), "at most this many; by default 10"), UNDER, GIVEN],
-    examples=["rules m == no --limit 3", "rules m == yes --under d"],
+    examples=["rules m == refuse --limit 3", "rules m == approve --under d"],
 )
 def rules(context: Context, formula: Formula, **options: Any) -> Reply:
     return Reply(audits.rules(formula, **options, **context.common), context.typed())

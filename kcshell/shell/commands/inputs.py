@@ -26,7 +26,7 @@ topic = Topic("Inputs")
     "the inputs that satisfy a formula, as a table",
     FORMULA,
     options=[GIVEN, Option("limit", whole(), "stop after this many; by default 100,000")],
-    examples=["enumerate m == yes & housing == rent --limit 5"],
+    examples=["enumerate m == approve & housing == rent --limit 5"],
 )
 def enumerate_(context: Context, formula: Formula, **options: Any) -> Reply:
     return Reply(queries.enumerate(formula, **options, **context.common), context.typed())
@@ -37,7 +37,7 @@ def enumerate_(context: Context, formula: Formula, **options: Any) -> Reply:
     "independent, exact draws of inputs that satisfy a formula, as a table; or of DAGs from structures",
     FORMULA_OR_STRUCTURES,
     options=[Option("n", whole(), "how many; by default 10"), GIVEN, UNDER],
-    examples=["refused = sample m == no --n 5"],
+    examples=["refused = sample m == refuse --n 5"],
 )
 def sample(context: Context, formula: Formula | Structures, n: int = 10, under: Distribution = None) -> Reply:
     if isinstance(formula, Structures):

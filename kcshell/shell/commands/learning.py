@@ -28,7 +28,7 @@ topic = Topic("Structure learning")
         ),
         *SCORING_OPTIONS,
     ],
-    examples=['s = scores d --score bic --max-parents 2; save s, "loans.jkl"'],
+    examples=['s = scores d --score bic --max-parents 2; save s, "demo.jkl"'],
 )
 def scores(context: Context, table: Table, **options: Any) -> Reply:
     return Reply(structures.scores(table, budget=context.budget, **options))
@@ -43,8 +43,8 @@ def scores(context: Context, table: Table, **options: Any) -> Reply:
         Option("scheduler", word("ADDRESS", "an address"), "search on this Dask cluster, not on threads"),
     ],
     examples=[
-        "v = learn vc d --class repaid --k 2",
-        "learn vc d --k 2 --require age->repaid --forbid sex->age",
+        "v = learn vc d --class decision --k 2",
+        "learn vc d --k 2 --require age->decision --forbid sex->age",
     ],
 )
 def learn_vc(

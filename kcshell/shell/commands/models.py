@@ -62,7 +62,7 @@ topic.command(
     "learn a tree-augmented naive Bayes classifier",
     TABLE,
     options=LEARNING,
-    examples=["t = learn tan d[0:150] --class repaid --drop sex --cuts {age=[25, 40]}"],
+    examples=["t = learn tan d[0:150] --class decision --drop sex --cuts {age=[25, 40]}"],
 )(partial(learn, "tan"))
 
 topic.command(
@@ -70,7 +70,7 @@ topic.command(
     "learn a naive Bayes classifier",
     TABLE,
     options=LEARNING,
-    examples=["n = learn nb (d where age >= 25) --class repaid --like m"],
+    examples=["n = learn nb (d where age >= 25) --class decision --like m"],
 )(partial(learn, "nb"))
 
 
@@ -84,7 +84,10 @@ topic.command(
         Option("label", LABEL, "of two labels, the one that --threshold is about"),
         Option("threshold", real("T"), "decide --label where its posterior is at least T"),
     ],
-    examples=["strict = classifier m --label yes --threshold 0.8", "few = classifier m --features age, sex"],
+    examples=[
+        "strict = classifier m --label approve --threshold 0.8",
+        "few = classifier m --features age, sex",
+    ],
 )
 def classifier(
     context: Context, source: Network | Classifier, class_: str | None = None, **options: Any
@@ -100,7 +103,7 @@ def classifier(
     examples=[
         "predict m, d[0:5]",
         "predict m, d[7] with {sex=female}",
-        "predict m != yes & repaid == yes, d",
+        "predict m != approve & decision == approve, d",
     ],
 )
 def predict(context: Context, subject: Classifier | Formula | Drawn, rows: Table | Instance) -> Reply:

@@ -27,7 +27,7 @@ topic = Topic("Uncertain structure")
     TABLE_OR_SCORES,
     options=FAMILY_OPTIONS,
     examples=[
-        "g = structures d --k 2 --class repaid; count g; s = sample g --n 20; predict s, d[7]; one = s[0]"
+        "g = structures d --k 2 --class decision; count g; s = sample g --n 20; predict s, d[7]; one = s[0]"
     ],
 )
 def structures(
@@ -69,8 +69,8 @@ def edges(
     CLAIM,
     options=[GIVEN],
     examples=[
-        "g = structures d --k 2 --class repaid; s = sample g --n 20; share independent s, sex",
-        "g = structures d --k 2 --class repaid; s = sample g; r = share sat s == yes; assert r > 0.9",
+        "g = structures d --k 2 --class decision; s = sample g --n 20; share independent s, sex",
+        "g = structures d --k 2 --class decision; s = sample g; r = share sat s == approve; assert r > 0.9",
     ],
 )
 def share(context: Context, claim: Node) -> Reply:

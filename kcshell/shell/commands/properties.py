@@ -27,7 +27,11 @@ def _feature_or_group(context: Context, node: Node) -> Feature | Formula:
     MODEL,
     Argument(Kind("FEATURE|F", _feature_or_group, FORMULA.offers, formula=True), many=True),
     options=[GIVEN],
-    examples=["independent m, sex", "independent m, sex, children", "independent m, children in {1, 2}"],
+    examples=[
+        "independent m, sex",
+        "independent m, sex, career_break",
+        "independent m, history in {late, default}",
+    ],
     gives="verdict",
 )
 def independent(context: Context, model: Classifier, *subjects: Feature | Formula) -> Reply:
@@ -51,9 +55,9 @@ def independent(context: Context, model: Classifier, *subjects: Feature | Formul
         GIVEN,
     ],
     examples=[
-        "monotone m, age --label yes",
-        "monotone m, children --label yes --decreasing",
-        "monotone m, housing --label yes --order rent, own",
+        "monotone m, age --label approve",
+        "monotone m, amount --label approve --decreasing",
+        "monotone m, housing --label approve --order rent, own",
     ],
     gives="verdict",
 )

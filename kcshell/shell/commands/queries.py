@@ -38,7 +38,7 @@ topic = Topic("Queries")
     "the probability of a formula: exact, or an interval that holds it",
     FORMULA,
     options=[GIVEN, UNDER, EPS, EXACT, METHOD, CONFIDENCE],
-    examples=["prob m == yes --given age < 25", "prob m == yes & repaid == no --under d"],
+    examples=["prob m == approve --given age < 25", "prob m == approve & decision == refuse --under d"],
     gives="number",
 )
 def prob(context: Context, formula: Formula, **options: Any) -> Reply:
@@ -51,7 +51,7 @@ def prob(context: Context, formula: Formula, **options: Any) -> Reply:
     MODEL_OR_FORMULA,
     MODEL_OR_FORMULA,
     options=[GIVEN, UNDER, EPS, EXACT, CONFIDENCE],
-    examples=["n = learn nb d --class repaid; change = diff m, n; assert change <= 0.2"],
+    examples=["n = learn nb d --class decision; change = diff m, n; assert change <= 0.2"],
     gives="number",
 )
 def diff(context: Context, a: Classifier | Formula, b: Classifier | Formula, **options: Any) -> Reply:
@@ -83,7 +83,7 @@ _RANGE = Kind(
         METHOD,
         CONFIDENCE._replace(summary="for structures: that a sampled interval holds; by default 0.99"),
     ],
-    examples=["count m == yes", "count sex == male --over m", "count threshold(3*x + 2*x*y - 5*z >= 1)"],
+    examples=["count m == approve", "count sex == male --over m", "count threshold(3*x + 2*x*y - 5*z >= 1)"],
     gives="number",
 )
 def count(
@@ -113,7 +113,7 @@ def count(
     "whether some input satisfies a formula",
     FORMULA,
     options=[GIVEN],
-    examples=["sat m == yes & age < 25"],
+    examples=["sat m == approve & age < 25"],
     gives="verdict",
 )
 def sat(context: Context, formula: Formula) -> Reply:
@@ -126,7 +126,7 @@ def sat(context: Context, formula: Formula) -> Reply:
     "whether every input satisfies a formula",
     FORMULA,
     options=[GIVEN],
-    examples=["valid housing == own => m == yes"],
+    examples=["valid housing == own => m == approve"],
     gives="verdict",
 )
 def valid(context: Context, formula: Formula) -> Reply:
@@ -140,7 +140,7 @@ def valid(context: Context, formula: Formula) -> Reply:
     FORMULA,
     FORMULA._replace(label="G"),
     options=[GIVEN],
-    examples=["implies housing == own & age > 40, m == yes"],
+    examples=["implies housing == own & age > 40, m == approve"],
     gives="verdict",
 )
 def implies(context: Context, premise: Formula, conclusion: Formula) -> Reply:
@@ -155,7 +155,7 @@ def implies(context: Context, premise: Formula, conclusion: Formula) -> Reply:
     MODEL_OR_FORMULA,
     MODEL_OR_FORMULA,
     options=[GIVEN],
-    examples=["n = learn nb d --class repaid; equiv m, n", "equiv m == yes, m != no"],
+    examples=["n = learn nb d --class decision; equiv m, n", "equiv m == approve, m != refuse"],
     gives="verdict",
 )
 def equiv(context: Context, a: Classifier | Formula, b: Classifier | Formula) -> Reply:

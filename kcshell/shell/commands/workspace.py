@@ -42,8 +42,8 @@ def help_(context: Context, name: str | None = None) -> Reply:
 @topic.command("ls", "list the bindings", examples=["ls"], gives="nothing")
 def ls(context: Context) -> Reply:
     session = context.session
-    rows = [(name, _summary(reply, session)) for name, reply in session.bindings.items()]
-    types = {name: views.noun(reply.value).split(" ", 1)[1] for name, reply in session.bindings.items()}
+    rows = [(name, _summary(reply, session)) for name, reply in session.named.items()]
+    types = {name: views.noun(reply.value).split(" ", 1)[1] for name, reply in session.named.items()}
     grid = views.Grid(["name", "value"], rows)
     return Reply(Message([grid if rows else "nothing is bound yet"], {"bindings": types}))
 
@@ -56,7 +56,7 @@ def _summary(reply: Reply, session: Session) -> str:
 @topic.command(
     "drop",
     "forget bindings; what was made from them stays as it is",
-    Argument(word("NAME", "a name", lambda session: list(session.bindings)), many=True),
+    Argument(word("NAME", "a name", lambda session: list(session.named)), many=True),
     examples=["drop m"],
     gives="nothing",
 )

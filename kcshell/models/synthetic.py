@@ -1,12 +1,13 @@
-"""Write loans.csv: synthetic loan applications, with a bias planted for loan_audit.kc to find.
+"""Synthetic loan applications, with a bias planted for an audit to find. examples/loans.csv is a copy.
 
 The imaginary lender never looks at sex. It does penalise a career break, which women take far more
 often here, and which is unrelated to everything else in the table.
 """
 
 import math
-from pathlib import Path
 from random import Random
+
+from kcshell.models.table import Column, Table
 
 ROWS = 2000
 SEED = 1
@@ -15,7 +16,7 @@ EMPLOYMENT = {"permanent": 0.8, "temporary": -0.5, "self-employed": 0.0}
 HOUSING = {"own": 0.5, "rent": 0.0}
 
 
-def application(random: Random) -> dict[str, str | int]:
+def _application(random: Random) -> dict[str, str | int]:
     """One row. It draws only on `random()`, whose sequence is the same in every version of Python."""
 
     def pick(values: list[str], weights: list[float]) -> str:
@@ -45,13 +46,9 @@ def application(random: Random) -> dict[str, str | int]:
     }
 
 
-def table() -> str:
-    """The text of the file. Income and amount are in thousands."""
+def loans() -> Table:
+    """The same table every time. Income and amount are in thousands."""
     random = Random(SEED)
-    rows = [application(random) for _ in range(ROWS)]
-    lines = [list(rows[0]), *(list(map(str, row.values())) for row in rows)]
-    return "".join(",".join(line) + "\n" for line in lines)
-
-
-if __name__ == "__main__":
-    Path(__file__).with_name("loans.csv").write_text(table(), encoding="utf-8", newline="\n")
+    rows = [_application(random) for _ in range(ROWS)]
+    columns = tuple(Column.of(name, (str(row[name]) for row in rows)) for name in rows[0])
+    return Table(columns, ("these loan applications are synthetic, with a bias planted for you to find",))
