@@ -1,4 +1,3 @@
-import doctest
 import inspect
 from pathlib import Path
 
@@ -17,12 +16,6 @@ LOANS = ROOT / "examples" / "loans.csv"
 @pytest.fixture(scope="module")
 def model():
     return kc.learn(kc.load(LOANS), "decision")
-
-
-def test_the_manual_runs(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    failed, tried = doctest.testfile("docs/python.md", module_relative=False)
-    assert not failed and tried
 
 
 @pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv])

@@ -43,7 +43,7 @@ def classifier(source: Any, budget: Budget) -> Classifier:
     model = classifier_from(network(source.bn_), source.target_, sorted(columns, key=columns.get), budget)
     if len(model.labels) != 2 or not source.label_:
         return model
-    label = model.labels[source.bn_.variable(source.target_).index(text(source.label_))]
+    label = model.labels[source.bn_.variable(source.target_).index(str(source.label_))]
     return with_threshold(model, label, _unrounded(source.threshold_, source.significant_digit))
 
 
