@@ -37,7 +37,7 @@ from kcshell.models.network import Network
 from kcshell.models.table import Table
 from kcshell.reasoning.formulas import FALSE, TRUE, Formula, all_of, any_of
 from kcshell.reasoning.results import Outcome, Verdict
-from kcshell.shell.embedded import Shell, as_json, install_displays, load, save
+from kcshell.shell.embedded import Shell, as_json, install_displays, load, plot, save
 
 __all__ = [
     "FALSE",
@@ -80,6 +80,7 @@ __all__ = [
     "load",
     "monotone",
     "necessary",
+    "plot",
     "predict",
     "prob",
     "relevant",

@@ -1,19 +1,21 @@
 """The shell inside Python: files, statements, and how values display."""
 
-import html
 import os
 from pathlib import Path
 from typing import Any
 
 from kcshell.budget import Budget
-from kcshell.shell import views
+from kcshell.models.classifier import Classifier
+from kcshell.pictures.charts import Picture
+from kcshell.reasoning.audits import Attribution, Fairness
+from kcshell.shell import plots, views
 from kcshell.shell.commands import COMMANDS, data
 from kcshell.shell.context import Context
 from kcshell.shell.interpreter import evaluate
+from kcshell.shell.markup import blocks_html, picture_html
 from kcshell.shell.script import split_lines, statements
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.terminal import printable, render
-from kcshell.shell.views import Grid
+from kcshell.shell.terminal import render
 from kcshell.shell.views.base import view_of
 from kcshell.shell.views.messages import Message
 
@@ -41,6 +43,7 @@ class Shell:
 
     def context(self, folder: Path = Path()) -> Context:
         def source(path: Path) -> None:
+            self.session.transcript.note_script(path)
             self.run(path.read_text("utf-8-sig"), path.parent)
 
         budget = Budget(self.session.seconds, self.session.memory)
@@ -67,6 +70,22 @@ def save(value: object, path: str | os.PathLike[str]) -> None:
     data.write(shell.context(), reply, Path(path))
 
 
+def plot(
+    value: object,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    tradeoff: bool = False,
+    eps: float | None = None,
+) -> Picture:
+    """The picture of a model, a formula or an answer, also saved as `.svg` or `.png` if there is a path.
+
+    It prints as text, and a notebook draws it. The options are those of the command.
+    """
+    reply = Reply(value, "the model") if isinstance(value, Classifier | Attribution) else _reply(value)
+    reply = reply._replace(subject="group") if isinstance(value, Fairness) else reply
+    return plots.plot(Shell().context(), reply, None if path is None else Path(path), tradeoff, eps)
+
+
 def _reply(value: object) -> Reply:
     subject = "the model" if hasattr(value, "decision") or hasattr(value, "decisions") else "the formula"
     if hasattr(value, "outcome"):
@@ -86,15 +105,7 @@ def _text(value: object) -> str:
 
 
 def _html(value: object) -> str:
-    def row(cells: Any, tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(printable(cell))}</{tag}>" for cell in cells) + "</tr>"
-
-    return "".join(
-        f"<table>{row(block.header, 'th')}{''.join(row(cells, 'td') for cells in block.rows)}</table>"
-        if isinstance(block, Grid)
-        else f'<div style="white-space: pre-wrap">{html.escape(printable(block))}</div>'
-        for block in _blocks(value)
-    )
+    return picture_html(value) if isinstance(value, Picture) else blocks_html(_blocks(value))
 
 
 def as_json(value: object) -> dict[str, object]:

@@ -15,6 +15,7 @@ from kcshell.shell.commands import COMMANDS
 from kcshell.shell.context import Context
 from kcshell.shell.hints import unknown_command
 from kcshell.shell.parser import mark_commands, parse
+from kcshell.shell.recording import record, record_error
 from kcshell.shell.script import Statement, read_lines, statements
 from kcshell.shell.session import LAST, Reply, Session
 from kcshell.shell.summary import summary
@@ -80,6 +81,7 @@ class Interpreter:
         self._scripts.append(resolved)
         try:
             with path.open("rb") as stream:
+                self.session.transcript.note_script(path)
                 self.run(read_lines(stream), str(path), path.parent)
         finally:
             self._scripts.pop()
@@ -96,6 +98,8 @@ class Interpreter:
             claim = shorten(token.source.strip() if token else message, 200)
             check = Check(claim, "error", message, origin, token.line if token else None, seconds)
             (self.assertions if command == "assert" else self.errors).append(check)
+            if statement and command:
+                record_error(self.session, statement, command, message)
         self.terminal.error(message, origin, token)
         if self.terminal.as_json:
             place = {"line": token and token.line, "column": token and token.column, "file": origin or None}
@@ -154,6 +158,7 @@ def evaluate(context: Context, statement: Statement) -> tuple[str | None, Reply]
     """Run one statement. Gives the name that it bound, if any, and its reply."""
     if [token.text for token in statement] == [LAST]:
         statement = [statement[0]._replace(text="show"), *statement]
+    context.session.return_seeds()
     tree = parse(statement, COMMANDS)
     target = tree.first if tree.first.type == "TARGET" else None
     reply = _evaluate(context, tree.parts[0], target)
@@ -162,6 +167,7 @@ def evaluate(context: Context, statement: Statement) -> tuple[str | None, Reply]
         context.session.bind(target.text, reply)
     if target or (tree.first.text != "assert" and COMMANDS[tree.first.text].gives != "nothing"):
         context.session.remember(reply)
+    record(context, statement, _command_word(statement), reply)
     return target.text if target else None, reply
 
 

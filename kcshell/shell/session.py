@@ -13,6 +13,7 @@ from kcshell.models.network import Network
 from kcshell.models.table import Table
 from kcshell.reasoning.compiled import CompiledModel, Generator
 from kcshell.reasoning.formulas import Formula, models_in, named_features
+from kcshell.shell.transcript import Transcript
 from kcshell.structures.learnt import Optimum
 
 SCRIPT_TIMEOUT = 60.0
@@ -49,8 +50,10 @@ class Assumption(NamedTuple):
 
 class Session:
     def __init__(self, seed: int | None = None) -> None:
-        self.seed = seed
-        self._seeds = random.Random(seed)
+        self.seed = random.SystemRandom().getrandbits(32) if seed is None else seed
+        self._seeds = random.Random(self.seed)
+        self.seeds_used = 0
+        self.transcript = Transcript()
         self.eps = 0.01
         self.timeout: float | None = None
         self.memory = DEFAULT_MEMORY
@@ -72,7 +75,15 @@ class Session:
 
     def fresh_seed(self) -> int:
         """Each statement that samples gets its own, so two alike are independent and a script repeats."""
+        self.seeds_used += 1
         return self._seeds.getrandbits(64)
+
+    def return_seeds(self) -> None:
+        """Take back the seeds of any statement that failed, so that a script without it samples alike."""
+        if self.seeds_used > self.transcript.seeds:
+            self.seeds_used = self.transcript.seeds
+            self._seeds.seed(self.seed)
+            self._seeds.getrandbits(64 * self.seeds_used)
 
     def bind(self, name: str, reply: Reply) -> None:
         self.drop(name)

@@ -9,6 +9,7 @@ from kcshell.shell.commands import (
     inputs,
     learning,
     models,
+    pictures,
     posteriors,
     properties,
     queries,
@@ -27,6 +28,7 @@ TOPICS = [
     audits.topic,
     posteriors.topic,
     assertions.topic,
+    pictures.topic,
     workspace.topic,
 ]
 COMMANDS = {command.name: command for topic in TOPICS for command in topic.commands}

@@ -69,7 +69,8 @@ def load(
     from kcshell.formats import files
     from kcshell.formats.header import Header
 
-    value = files.load(path, as_, Header(not no_header, tuple(columns)), _formats(context))
+    with context.session.transcript.loading(path):
+        value = files.load(path, as_, Header(not no_header, tuple(columns)), _formats(context))
     if isinstance(value, Reply):
         if not nominal and missing == "keep":
             return value

@@ -15,6 +15,7 @@ from kcshell.shell.views import (  # noqa: F401
     inputs,
     learning,
     messages,
+    pictures,
     posteriors,
     predictions,
     properties,

@@ -1,0 +1,1 @@
+"""Pictures as small plain data, and their drawing as SVG and PNG."""

@@ -1,0 +1,60 @@
+"""A decision diagram as a graph if it is small, and otherwise as its width at each level."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from kcshell.models.features import Feature
+from kcshell.pictures.charts import MAX_NODES, Graph, Link, Profile
+from kcshell.reasoning.compiled import Snapshot
+
+
+def profile(sides: Mapping[str, Snapshot]) -> Profile:
+    """The diagrams share one order. A node whose children are all one tests nothing, and is not counted."""
+    features = next(iter(sides.values())).features
+    widths = ((name, _widths(side)) for name, side in sides.items())
+    return Profile(tuple(feature.name for feature in features), tuple(widths))
+
+
+def _widths(snapshot: Snapshot) -> tuple[int, ...]:
+    layers = snapshot.diagram.layers
+    tests = {level: int(np.any(layer != layer[:, :1], axis=1).sum()) for level, layer in layers.items()}
+    return tuple(tests.get(level, 0) for level in range(len(snapshot.features)))
+
+
+def diagram_graph(snapshot: Snapshot) -> Graph | None:
+    """Features on the nodes and their values on the edges, or None if there are too many to read."""
+    if sum(_widths(snapshot)) > MAX_NODES:
+        return None
+    layers = snapshot.diagram.layers
+    if not layers:
+        truth = bool(snapshot.diagram.root)
+        return Graph((str(truth).lower(),), (0,), (), frozenset([0] * truth))
+    labels, ranks, links, below = ["false", "true"], [len(layers)] * 2, [], [0, 1]
+    for rank, (level, layer) in reversed(list(enumerate(layers.items()))):
+        feature, here = snapshot.features[level], []
+        for children in layer.tolist():
+            targets = [below[child] for child in children]
+            if len(set(targets)) == 1:
+                here.append(targets[0])
+                continue
+            here.append(len(labels))
+            for target in dict.fromkeys(targets):
+                codes = [code for code, other in enumerate(targets) if other == target]
+                links.append(Link(len(labels), target, _spell(feature, codes)))
+            labels.append(feature.name)
+            ranks.append(rank)
+        below = here
+    return Graph(tuple(labels), tuple(ranks), tuple(links), frozenset([1]))
+
+
+def _spell(feature: Feature, codes: Sequence[int]) -> str:
+    """The values, with each run of neighbouring bins as one."""
+    words: list[str] = []
+    for before, code in zip([-2, *codes], codes, strict=False):
+        value = feature.values[code]
+        if feature.cuts is not None and before == code - 1 and "," in value and "," in words[-1]:
+            words[-1] = f"{words[-1].partition(',')[0]},{value.partition(',')[2]}"
+        else:
+            words.append(value)
+    return ", ".join(words)
