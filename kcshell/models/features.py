@@ -17,6 +17,9 @@ MISSING = "?"
 Instance = Mapping[str, str]
 """From feature name to value. A numeric feature takes a number or the label of a bin."""
 
+_TRUTHS = {"False": "0", "True": "1"}
+"""Python's booleans are numbers to a numeric feature."""
+
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _PLAIN_NUMBER = re.compile(_NUMBER)
 _NUMBER_CHARACTERS = re.compile(r"[0-9eE.+?-]*")
@@ -163,6 +166,7 @@ class Feature:
         """The position of the value that `text` names, or of the bin that holds all of it."""
         if text in self._positions or not self.numeric:
             return self._positions.get(text)
+        text = _TRUTHS.get(text, text)
         if self.cuts is None:
             number = parse_number(text)
             return None if number is None else self._positions.get(number)

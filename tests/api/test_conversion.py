@@ -29,6 +29,7 @@ def decided(model, rows):
         (BernoulliNB(), (-1, 0, 1e-9)),
         (BernoulliNB(binarize=0.3, fit_prior=False), (0, 0.3, 0.1 + 0.2)),
         (BernoulliNB(binarize=None), (0, 1)),
+        (BernoulliNB(), (False, True)),
     ],
 )
 def test_naive_bayes(source, values):
