@@ -27,12 +27,12 @@ class Bars(NamedTuple):
 
 
 class Strip(NamedTuple):
-    """A feature's `values`, of which a reason allows some. The instance has the one that is `own`."""
+    """A feature's `values`, of which a reason allows some. `own` is the position of the instance's."""
 
     label: str
     values: tuple[str, ...]
     allowed: tuple[bool, ...]
-    own: str
+    own: int | None
 
 
 class Strips(NamedTuple):

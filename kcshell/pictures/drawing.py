@@ -113,7 +113,7 @@ def _strips(axes: Axes, chart: Strips) -> Size:
     for row, strip in enumerate(chart.strips):
         count = len(strip.values)
         for i, (value, allowed) in enumerate(zip(strip.values, strip.allowed, strict=True)):
-            fill, ink = (SERIES[0], "white") if value == strip.own else (TINT if allowed else PALE, INK)
+            fill, ink = (SERIES[0], "white") if i == strip.own else (TINT if allowed else PALE, INK)
             cell = Rectangle(
                 (i / count, row - 0.42), 1 / count, 0.84, fc=fill, ec="white", lw=min(1, 30 / count)
             )
@@ -133,7 +133,7 @@ def _profile(axes: Axes, chart: Profile) -> Size:
     for (name, widths), colour in zip(chart.widths, SERIES, strict=False):
         edges = [level - 0.5 for level in range(count + 1)]
         axes.stairs(widths, edges, color=colour, fill=True, alpha=0.15)
-        axes.stairs(widths, edges, color=colour, label=name)
+        axes.stairs(widths, edges, color=colour, label=name, lw=1 if count < 200 else 0.4)
     levels = range(0, count, count // MAX_BARS + 1)
     names = [legible(chart.features[level], 28) for level in levels]
     axes.set_xticks(levels, names, rotation=45, ha="right", rotation_mode="anchor")

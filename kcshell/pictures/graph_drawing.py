@@ -1,6 +1,6 @@
 """Draws a graph at its natural size, so that no label is scaled or overlaps another."""
 
-import textwrap
+import re
 from itertools import pairwise
 from unicodedata import east_asian_width
 
@@ -22,9 +22,7 @@ def draw_graph(axes: Axes, graph: Graph) -> tuple[float, float]:
     texts = {node: legible(label, 32) for node, label in enumerate(graph.labels)}
     for link, route in zip(graph.links, layout.routes, strict=True):
         if link.label:
-            texts[route[1]] = textwrap.fill(
-                legible(link.label, 50), max(14, min(len(link.label), 50) // 2 + 8)
-            )
+            texts[route[1]] = _folded(legible(link.label, 50))
     halves = {place: _width(text) / 2 + 0.07 for place, text in texts.items()}
     centre, reach, width = {}, {}, 0.0
     for places in layout.columns:
@@ -60,6 +58,15 @@ def draw_graph(axes: Axes, graph: Graph) -> tuple[float, float]:
     axes.set(xlim=(-0.05, width - 0.35), ylim=(bottom, top))
     axes.set_axis_off()
     return width - 0.3, bottom - top
+
+
+def _folded(label: str) -> str:
+    """A long list of values, on two lines. The comma inside a bin is no place to break."""
+    gaps = [gap.start() for gap in re.finditer(r"(?<=,) (?![^(]*[\])])", label)]
+    if len(label) <= 16 or not gaps:
+        return label
+    at = min(gaps, key=lambda gap: abs(2 * gap - len(label)))
+    return f"{label[:at]}\n{label[at + 1 :]}"
 
 
 def _width(text: str) -> float:

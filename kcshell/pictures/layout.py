@@ -1,4 +1,4 @@
-"""Places a graph in columns, left to right, after Sugiyama: an edge gets a place in each column it crosses."""
+"""Places a graph in columns, after Sugiyama: an edge gets a place in each column it crosses."""
 
 from itertools import pairwise
 from statistics import fmean

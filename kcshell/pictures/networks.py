@@ -14,7 +14,7 @@ Parents = Mapping[str, Sequence[str]]
 def network_picture(
     title: str, parents: Parents, target: str | None, cover: Collection[str] | None, budget: Budget
 ) -> Picture:
-    """`target` is the class, and `cover` a smallest one if that is known. A large network is shown in part."""
+    """`target` is the class, and `cover` a smallest one if known. A large network is shown in part."""
     proved = True
     if cover is None:
         cover, proved = moral_cover(parents, budget)

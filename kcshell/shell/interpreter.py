@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
-from kcshell.formats.junit import Check, Result
+from kcshell.formats.junit import Check
 from kcshell.reasoning.results import Outcome
 from kcshell.shell import expressions, views
 from kcshell.shell.calls import invoke
@@ -15,7 +15,7 @@ from kcshell.shell.commands import COMMANDS
 from kcshell.shell.context import Context
 from kcshell.shell.hints import unknown_command
 from kcshell.shell.parser import mark_commands, parse
-from kcshell.shell.recording import record, record_error
+from kcshell.shell.recording import RESULTS, record, record_error
 from kcshell.shell.script import Statement, read_lines, statements
 from kcshell.shell.session import LAST, Reply, Session
 from kcshell.shell.summary import summary
@@ -25,8 +25,6 @@ from kcshell.shell.tokens import SourceError, Token
 from kcshell.shell.views.answers import Assertion
 
 MAX_SOURCE_DEPTH = 32
-
-_RESULTS: dict[Outcome, Result] = {Outcome.HOLDS: "holds", Outcome.FAILS: "fails", Outcome.UNKNOWN: "unknown"}
 
 
 class Status(IntEnum):
@@ -121,7 +119,7 @@ class Interpreter:
             self._report(reply, name, {"command": command, "seconds": seconds})
             if command == "assert" and isinstance(reply.value, Assertion):
                 details = render([*views.describe(reply, self.session), *views.notes(reply)])
-                result = _RESULTS[reply.value.outcome]
+                result = RESULTS[reply.value.outcome]
                 self.assertions.append(
                     Check(reply.subject, result, details, origin, statement[0].line, seconds)
                 )

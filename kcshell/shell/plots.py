@@ -25,14 +25,14 @@ from kcshell.pictures.networks import network_picture
 from kcshell.reasoning.audits import Attribution, Attributions, Fairness
 from kcshell.reasoning.compiled import Compiled, CompiledModel, Generator, Snapshot
 from kcshell.reasoning.formulas import Decision, Formula
-from kcshell.reasoning.results import Explanation
+from kcshell.reasoning.results import Explanation, rounded
 from kcshell.shell import views
 from kcshell.shell.context import Context
-from kcshell.shell.numbers import round_down, round_up
+from kcshell.shell.numbers import round_down, round_up, spell_probability
 from kcshell.shell.session import Reply, unwrapped
 from kcshell.shell.views import Grid
 from kcshell.shell.views.answers import distribution_text
-from kcshell.shell.views.inputs import spell_condition
+from kcshell.shell.views.inputs import spell_condition, spell_conditions
 from kcshell.structures.averaging import Edges
 from kcshell.structures.learnt import Optimum
 
@@ -67,9 +67,12 @@ def _picture(context: Context, reply: Reply, eps: float | None) -> Picture:
             value = queries.compile(value, eps=eps, **context.common)
     elif eps is not None:
         raise KcshellError("--eps is for a formula that is to be compiled, or for --tradeoff")
-    reply = reply._replace(value=value, detailed=False, streamed=True)
+    reply = reply._replace(value=value, detailed=False, streamed=False)
     blocks = views.describe(reply, context.session)
     lines = [block.strip() for block in blocks if isinstance(block, str) and not block.startswith("  ...")]
+    if isinstance(value, Explanation):
+        drawn = {spell_conditions(rule.conditions) for rule in value.rules}
+        lines = [line for line in lines if line not in drawn]
     picture = _chart(reply, lines[0], blocks, context.budget)
     captions = (line.removesuffix(", and the features add:") for line in lines[1:])
     return replace(picture, captions=(*captions, *picture.captions), met=getattr(value, "met", True))
@@ -83,7 +86,8 @@ def _chart(reply: Reply, title: str, blocks: Sequence[views.Block], budget: Budg
                 (value.network, value.target.name) if isinstance(value, Classifier) else (value, None)
             )
             parents = {variable.name: variable.parents for variable in network.variables}
-            return network_picture(title, parents, target, reply.search and reply.search.cover, budget)
+            cover = reply.search.cover if reply.search else None
+            return network_picture(title, parents, target, cover, budget)
         case Optimum():
             families: dict[str, list[str]] = {name: [] for edge in value.edges for name in edge}
             for parent, child in value.edges:
@@ -118,7 +122,8 @@ def _chart(reply: Reply, title: str, blocks: Sequence[views.Block], budget: Budg
 def _diagram(title: str, lower: Snapshot, upper: Snapshot, exact: bool = True) -> Picture:
     if graph := diagram_graph(upper):
         side = "this is the upper diagram: false is certain, true is not; `lower` gives the other"
-        return Picture(title, graph, () if exact else (side,))
+        whole = "each node here tests a whole feature; those counted in dd test one bit"
+        return Picture(title, graph, (whole,) if exact else (whole, side))
     sides = {"nodes": upper} if exact else {"upper": upper, "lower": lower}
     return Picture(title, profile(sides), ("too large to draw, so these are its many-valued nodes by level",))
 
@@ -130,7 +135,7 @@ def _reason(title: str, found: Explanation) -> Picture:
             spell_condition(condition),
             condition.feature.values,
             tuple(value in condition.values for value in condition.feature.values),
-            rule.fixed.get(condition.feature.name, ""),
+            condition.feature.find(rule.fixed.get(condition.feature.name, "")),
         )
         for condition in rule.conditions[:MAX_BARS]
     )
@@ -141,14 +146,13 @@ def _reason(title: str, found: Explanation) -> Picture:
 def _shapley(title: str, found: Attribution) -> Picture:
     ranked = sorted(found.values.items(), key=lambda item: -abs(item[1]))
     rows = [(f"{name} = {found.instance[name]}", adds) for name, adds in ranked]
-    if len(rows) > MAX_BARS:
-        rest = rows[MAX_BARS - 1 :]
-        rows[MAX_BARS - 1 :] = [(f"the other {len(rest):,} together", sum(adds for _, adds in rest))]
+    rest = [adds for _, adds in ranked[MAX_BARS:]]
+    captions = (f"the other {len(rest):,} features, not drawn, add {sum(rest):+.3f}",) * bool(rest)
     bars = (
         Bar(label, adds, adds, f"{adds:+.3f}", f"for {found.label if adds >= 0 else found.against}")
-        for label, adds in rows
+        for label, adds in rows[:MAX_BARS]
     )
-    return Picture(title, Bars("feature", "adds to the log-odds", tuple(bars)))
+    return Picture(title, Bars("feature", "adds to the log-odds", tuple(bars)), captions)
 
 
 def _rates(title: str, found: Fairness) -> Picture:
@@ -175,7 +179,10 @@ def _edges(title: str, found: Edges) -> Picture:
 
 
 def _probability(label: str, lower: float, upper: float, exact: bool) -> Bar:
-    text = f"{lower:.3g}" if exact or lower == upper else f"{round_down(lower, 3)} to {round_up(upper, 3)}"
+    if exact or lower == upper:
+        text = f"{lower:.3g}" if lower < 0.999 else spell_probability(rounded(upper))
+    else:
+        text = f"{round_down(lower, 3)} to {round_up(upper, 3)}"
     return Bar(label, float(lower), float(upper), text)
 
 

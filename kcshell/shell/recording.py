@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from kcshell.formats.junit import Result
 from kcshell.pictures.charts import Picture
+from kcshell.reasoning.results import Outcome
 from kcshell.shell import views
 from kcshell.shell.context import Context
 from kcshell.shell.kinds import FILE
@@ -22,6 +24,8 @@ _UNRECORDED = ("help", "quit", "report", "source")
 
 _MAX_BLOCKS = 200
 
+RESULTS: dict[Outcome, Result] = {Outcome.HOLDS: "holds", Outcome.FAILS: "fails", Outcome.UNKNOWN: "unknown"}
+
 
 def record(context: Context, statement: Statement, command: str, reply: Reply) -> None:
     session, value = context.session, reply.value
@@ -33,7 +37,7 @@ def record(context: Context, statement: Statement, command: str, reply: Reply) -
     if len(blocks) > _MAX_BLOCKS:
         blocks[_MAX_BLOCKS:] = [f"  ... and {len(blocks) - _MAX_BLOCKS:,} more lines"]
     blocks += (f"  note: {note}" for note in views.notes(reply))
-    result = value.outcome.value if isinstance(value, Assertion) and command == "assert" else None
+    result = RESULTS[value.outcome] if isinstance(value, Assertion) and command == "assert" else None
     untimed = session.interactive and session.timeout is None
     session.transcript.entries.append(
         Entry(_spell(statement), command, blocks, result, context.folder, untimed, _long_pair(value), picture)

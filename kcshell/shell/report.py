@@ -30,7 +30,8 @@ th, td { text-align: left; padding: .1rem 1.2rem .1rem 0; border-bottom: 1px sol
 _WORST_FIRST = ("fails", "error", "unknown", "holds")
 
 
-def page(context: Context, title: str) -> str:
+def page(context: Context, name: str) -> str:
+    title = f"Report: {escaped(name)}"
     entries = context.session.transcript.entries
     sections = {
         "Assertions": _assertions(entries),
@@ -39,15 +40,16 @@ def page(context: Context, title: str) -> str:
         "Script": _script(context),
     }
     body = "\n".join(
-        f'<section id="{name.lower()}"><h2>{name}</h2>\n{content or "<p>None.</p>"}</section>'
-        for name, content in sections.items()
+        f'<section id="{heading.lower()}"><h2>{heading}</h2>\n{content or "<p>None.</p>"}</section>'
+        for heading, content in sections.items()
     )
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{escaped(title)}</title><style>{_STYLE}</style></head>\n<body><h1>{escaped(title)}</h1>\n"
-        f"<p>Written by {_program()} on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC.</p>\n{body}\n</body></html>\n"
+        f"<title>{title}</title><style>{_STYLE}</style></head>\n<body><h1>{title}</h1>\n"
+        f"<p>Written by {_program()} on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC.</p>\n"
+        f"{body}\n</body></html>\n"
     )
 
 
@@ -86,11 +88,11 @@ def _inputs(context: Context) -> str:
 
 
 def _script(context: Context) -> str:
-    lines = [f"# kcshell --seed {context.session.seed} reproduce.kc", *script(context)]
+    lines = [f"# kcshell --seed {context.session.full_seed} reproduce.kc", *script(context)]
     text = "\n".join(map(escaped, lines))
     return (
-        "<p>Save this as <code>reproduce.kc</code> in the folder that the paths above start from, and run the "
-        "command in its first line. Sourced scripts are written out, and statements that ended in an error are "
-        "left out. An answer that a time budget cut short may differ on another machine.</p>"
+        "<p>Save this as <code>reproduce.kc</code> in the folder that the paths above start from, and "
+        "run the command in its first line. Sourced scripts are written out, and statements that ended in "
+        "an error are left out. An answer that a time budget cut short may differ on another machine.</p>"
         f"<pre>{text}</pre>"
     )

@@ -50,8 +50,10 @@ class Assumption(NamedTuple):
 
 class Session:
     def __init__(self, seed: int | None = None) -> None:
-        self.seed = random.SystemRandom().getrandbits(32) if seed is None else seed
-        self._seeds = random.Random(self.seed)
+        # Folds use only the low bits, which a drawn seed leaves at 0: unseeded runs all have the same folds.
+        self.full_seed = random.SystemRandom().getrandbits(31) << 32 if seed is None else seed
+        self.seed = self.full_seed % 2**32
+        self._seeds = random.Random(self.full_seed)
         self.seeds_used = 0
         self.transcript = Transcript()
         self.eps = 0.01
@@ -82,7 +84,7 @@ class Session:
         """Take back the seeds of any statement that failed, so that a script without it samples alike."""
         if self.seeds_used > self.transcript.seeds:
             self.seeds_used = self.transcript.seeds
-            self._seeds.seed(self.seed)
+            self._seeds.seed(self.full_seed)
             self._seeds.getrandbits(64 * self.seeds_used)
 
     def bind(self, name: str, reply: Reply) -> None:

@@ -11,9 +11,10 @@ _CELLS = 28
 _PROFILE_ROWS = 24
 
 
-def _shades() -> str:
+def _shades() -> list[str]:
     """Solid, light and empty, in characters that standard output can spell."""
-    return "█░·" if (getattr(sys.stdout, "encoding", None) or "utf").lower().startswith("utf") else "#+."
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return list("█░·" if encoding.lower().startswith("utf") else "#+.")
 
 
 def _bar(lower: float, upper: float, low: float, high: float) -> str:
@@ -34,9 +35,10 @@ def _strips(chart: Strips) -> Iterator[Block]:
     own, also, other = _shades()
     rows = []
     for strip in chart.strips:
-        cells = zip(strip.values, strip.allowed, strict=True)
-        shades = "".join(own if value == strip.own else also if ok else other for value, ok in cells)
-        rows.append([strip.label, strip.own, shades if len(shades) <= 2 * _CELLS else ""])
+        cells = enumerate(strip.allowed)
+        shades = "".join(own if i == strip.own else also if ok else other for i, ok in cells)
+        value = "" if strip.own is None else strip.values[strip.own]
+        rows.append([strip.label, value, shades if len(shades) <= 2 * _CELLS else ""])
     if rows:
         yield Grid(["condition", "this input", "values"], rows)
         yield f"  {own} this input   {also} also suffices   {other} outside the reason"
