@@ -1,13 +1,17 @@
 """The time and memory that one statement may use."""
 
 import math
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from kcshell.errors import BudgetError
 
 DEFAULT_MEMORY = 4 * 2**30
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,27 @@ class Budget:
         self.check()
         if size > self.memory:
             raise BudgetError(f"{purpose} would take more than the memory budget; `set memory` raises it")
+
+    def interruptibly(self, work: Callable[[], T]) -> T:
+        """Wait for native code that frees the GIL but never looks for signals.
+
+        Ctrl-C and `stopped` end the wait at once. The work then runs to its end unheard.
+        """
+        from concurrent.futures import Future, wait
+
+        future: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        while wait([future], timeout=0.05).not_done:
+            if self.stopped:
+                self.check()
+        return future.result()
 
 
 on_first_compilation: list[Callable[[], None]] = []

@@ -16,6 +16,8 @@ from kcshell.jit import kernel
 from kcshell.models.sums import SURE
 
 _NO_GRID, _NO_SCALE = np.empty((0, 0, 0)), np.empty((0, 0))
+_SLOW_EDGES = 2**18
+"""A level with this many edges may keep Ctrl-C waiting."""
 
 
 @kernel
@@ -137,12 +139,18 @@ class Forward:
         return len(self._sums)
 
     def step(self, futures: Futures, budget: Budget) -> None:
-        skeleton, level, guide = self.paths.skeleton, self.level, self.guide
-        shape = self.width, skeleton.targets[level].shape[1]
+        shape = self.width, self.paths.skeleton.targets[self.level].shape[1]
         self.size, self.edges = self.size + self.width, self.edges + shape[0] * shape[1]
         state_bytes = 64 + 16 * self._sums.shape[1] + 32 * self._mass.shape[1]
         budget.reserve(self.edge_bytes * self.edges + state_bytes * shape[0] * shape[1], "the diagram")
         children = np.zeros(shape, np.int32)
+        if children.size < _SLOW_EDGES:
+            self._descend(futures, children)
+        else:
+            budget.interruptibly(lambda: self._descend(futures, children))
+
+    def _descend(self, futures: Futures, children: Indices) -> None:
+        skeleton, level, guide = self.paths.skeleton, self.level, self.guide
         starts, sums, mass = _expand(
             *(self._starts, self._sums, self._mass),
             *(skeleton.targets[level], skeleton.weights[level], skeleton.chances[level]),

@@ -30,7 +30,7 @@ def run_repl(interpreter: Interpreter) -> None:
     prompt: PromptSession[str] = PromptSession(
         "kc> ",
         multiline=True,
-        prompt_continuation="... ",
+        prompt_continuation=lambda width, _, wrapped: " " * width if wrapped else "... ",
         key_bindings=_keys(),
         history=_history(),
         auto_suggest=AutoSuggestFromHistory(),
