@@ -67,11 +67,11 @@ def test_the_script_repeats_an_unseeded_session_with_errors(kcshell, folder):
 
 
 def test_data_stays_text(kcshell, folder):
-    (folder / "x.csv").write_text("<script>,y\n<img src=x>,a\n</pre>\x1b,b\n")
+    (folder / "x.csv").write_text("<script>,y\n<img src=x>,a\n</pre>\u202e,b\n", "utf-8")
     kcshell("-e", "d = load x.csv; m = learn nb d --class y; assert independent m, `<script>`; report r.html")
     page = (folder / "r.html").read_text("utf-8")
     assert "&lt;img src=x&gt;" in page and page.count("</pre>") == 1
-    assert not re.search("<script|<img|\x1b|https?:", page)
+    assert not re.search("<script|<img|\u202e|https?:", page)
 
 
 def test_a_long_pair_of_witnesses_is_whole(folder):
