@@ -59,6 +59,7 @@ def test_every_value_reloads_alone(kcshell):
 def test_every_kind_of_value_has_a_record():
     assert {kind.__name__ for kind in view_of.registry.keys() - RECORDS.values()} == {
         "object",
+        "Picture",  # it cannot be bound
         "dict",
         "Formula",
     }
