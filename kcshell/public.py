@@ -34,6 +34,7 @@ from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.network import Network
+from kcshell.models.synthetic import loans as demo
 from kcshell.models.table import Table
 from kcshell.reasoning.formulas import FALSE, TRUE, Formula, all_of, any_of
 from kcshell.reasoning.results import Outcome, Verdict
@@ -62,6 +63,7 @@ __all__ = [
     "convert",
     "count",
     "decides",
+    "demo",
     "diff",
     "distribution",
     "enumerate",

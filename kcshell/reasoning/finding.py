@@ -55,6 +55,7 @@ class Finder:
     def __init__(self, problem: Problem, formula: Formula, budget: Budget) -> None:
         self.problem, self.formula = problem, formula
         self._paths: dict[tuple[tuple[Comparison, ...], Diagram], Paths] = {}
+        self._held = 0
         self._singles: dict[Diagram, tuple[Comparison, ...]] = {}
         self._cells: Sequence[Cell] | None = None
         with suppress(NoCellsError):
@@ -74,7 +75,8 @@ class Finder:
         if (comparisons, guard) in self._paths:
             return self._paths[comparisons, guard]
         paths = Paths(build_skeleton(self.problem.layout, comparisons, budget, guard=guard))
-        if len(self._paths) < 32:
+        self._held += 4 * sum(weights.nbytes for weights in paths.skeleton.weights)
+        if len(self._paths) < 2 or self._held < budget.memory / 4:
             self._paths[comparisons, guard] = paths
         return paths
 

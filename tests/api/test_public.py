@@ -62,7 +62,6 @@ def test_python_gives_the_shells_answers(model):
 
 def test_every_query_of_the_shell_has_a_documented_function():
     in_the_shell_only = {
-        "demo",
         "assert",
         "assume",
         "drop",

@@ -7,7 +7,7 @@ from kcshell.structures import optimum
 
 @pytest.fixture
 def run(kcshell):
-    return lambda script: kcshell("--json", "--seed", "1", "-e", f"d = load loans.csv; {script}")
+    return lambda script: kcshell("--json", "-e", f"d = load loans.csv; {script}")
 
 
 def test_a_cover_of_one_is_naive_bayes(run):
