@@ -7,9 +7,6 @@ from functools import partial
 from importlib.util import find_spec
 from itertools import combinations, islice
 
-from common import DATA, index, measure, read, run_sections, timed
-from cover_baselines import integer_programme, unpruned
-
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
 from kcshell.formats.files import load
@@ -21,6 +18,8 @@ from kcshell.structures.families import Families, from_scores, from_table
 from kcshell.structures.learnt import CoverLearner
 from kcshell.structures.local import LocalScores, Origin, Scoring
 from kcshell.structures.optimum import optimum
+from scripts.benchmarks.common import DATA, index, measure, read, run_sections, timed
+from scripts.benchmarks.cover_baselines import integer_programme, unpruned
 
 CHILD, ALARM, HAILFINDER = "child-5000", "alarm_10000", "hailfinder-gibby-1000"
 ACCURACY_SECONDS = 20

@@ -75,16 +75,17 @@ def xpgraph_reasons(exact: Snapshot, row: Instance, decided: bool) -> tuple[int,
 
 def every() -> None:
     """All reasons of a naive Bayes on 20 features, against XpGraph (the target is 10x)."""
-    table, target = read("spect")
-    model = learn(table, Recipe("nb", target, features=tuple(table.by_name)[:20]))
-    exact = compile_formula(Decision(model, 1), Precision(exact=True), Budget()).lower
-    for row in rows_of(model, 5):
-        answer, seconds = timed(partial(why, model, row, TRUE, Budget(), limit=None))
-        against = "XpGraph is not installed"
-        if find_spec("xpg"):
-            count, theirs = xpgraph_reasons(exact, row, answer.decision == model.labels[1])
-            against = f"XpGraph finds {count:,} and takes {theirs / seconds:,.0f}x as long"
-        print(f"{len(answer.rules):7,} reasons {seconds:.4f} s  {against}", flush=True)
+    for name in ("spect", "jester"):
+        table, target = read(name)
+        model = learn(table, Recipe("nb", target, features=tuple(table.by_name)[:20]))
+        exact = compile_formula(Decision(model, 1), Precision(exact=True), Budget()).lower
+        for row in rows_of(model, 4):
+            answer, seconds = timed(partial(why, model, row, TRUE, Budget(), limit=None))
+            against = "XpGraph is not installed"
+            if find_spec("xpg"):
+                count, theirs = xpgraph_reasons(exact, row, answer.decision == model.labels[1])
+                against = f"XpGraph finds {count:,} and takes {theirs / seconds:,.0f}x as long"
+            print(f"{name:8}{len(answer.rules):7,} reasons {seconds:.4f} s  {against}", flush=True)
 
 
 def hard() -> None:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from common import index, run_sections, tan, timed
 
 from kcshell.budget import Budget
 from kcshell.models.classifier import Classifier
@@ -14,6 +13,7 @@ from kcshell.models.features import MISSING, Feature
 from kcshell.reasoning.formulas import TRUE
 from kcshell.reasoning.properties import independent, monotone
 from kcshell.reasoning.results import Outcome, Verdict
+from scripts.benchmarks.common import index, run_sections, tan, timed
 
 SECONDS = 5
 SAMPLE = 60
