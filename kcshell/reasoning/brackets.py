@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,9 @@ from kcshell.budget import Budget
 from kcshell.compiler import diagram as logic
 from kcshell.compiler.approximation import Approximator, Sandwich
 from kcshell.compiler.diagram import Diagram
+from kcshell.compiler.extremes import Paths
+from kcshell.compiler.search import UndecidedError, satisfying_path
+from kcshell.compiler.skeleton import build_skeleton
 from kcshell.models.sums import Comparison
 from kcshell.reasoning.cells import Cell, NoCellsError, partition
 from kcshell.reasoning.formulas import Formula
@@ -17,6 +21,7 @@ from kcshell.reasoning.problem import Pair, Problem
 
 _MOST_CELLS = 64
 _FEW_COMPARISONS = 3
+_FINEST_BAND = 1e-10
 
 Run = Callable[[Approximator, float], Sandwich]
 """Makes the sandwich of a cell, given the share of the region that its guard has."""
@@ -52,6 +57,8 @@ class Bracketer:
     ) -> None:
         self.problem, self.formula, self.region = problem, formula, region
         self.unit, self.edge_bytes = unit, edge_bytes
+        self._price = 1.0
+        self._empty: dict[tuple[tuple[Comparison, ...], Diagram], bool] = {}
         self._plan: tuple[Sequence[Cell] | None, bool] | None = None
         self._approximators: dict[tuple[tuple[Comparison, ...], Diagram], Approximator] = {}
 
@@ -67,6 +74,7 @@ class Bracketer:
         def run(approximator: Approximator, share: float) -> Sandwich:
             return approximator.additive(price / max(share, price), sharpness, budget)
 
+        self._price = price
         cells, complement = self._cells(budget)
         return (
             self._by_logic(run, budget) if cells is None else self._by_cells(cells, complement, run, budget)
@@ -119,12 +127,42 @@ class Bracketer:
             upper = np.min([upper, *(each.upper.accepted for each in alone)], axis=0)
         return float(lower.sum()), float(upper.sum())
 
+    def _proved_empty(self, comparisons: tuple[Comparison, ...], guard: Diagram, budget: Budget) -> bool:
+        if (comparisons, guard) not in self._empty:
+            paths = Paths(build_skeleton(self.problem.layout, comparisons, budget, guard=guard))
+            self._empty[comparisons, guard] = False
+            with suppress(UndecidedError):
+                self._empty[comparisons, guard] = satisfying_path(paths, paths.everything, 0, budget) is None
+        return self._empty[comparisons, guard]
+
+    def _band(self, cell: Cell, run: Run, budget: Budget) -> tuple[float, float, int] | None:
+        """Bounds on a cell of two comparisons that never both hold or never both fail, and their states.
+
+        In the second case P(a and b) = P(a) + P(b) - 1, so each is approximated alone. That takes far fewer
+        states, but the difference loses a rare band's relative precision, so it serves coarse prices only.
+        """
+        if len(cell.comparisons) != 2 or self.edge_bytes:
+            return None
+        if self._proved_empty(cell.comparisons, cell.guard, budget):
+            return 0.0, 0.0, 0
+        opposite = tuple(comparison.negation for comparison in cell.comparisons)
+        if self._price < _FINEST_BAND or not self._proved_empty(opposite, cell.guard, budget):
+            return None
+        (a, share), (b, _) = (
+            self._sandwich(Cell((one,), cell.guard), run, 0, budget) for one in cell.comparisons
+        )
+        lower = float(a.lower.accepted.sum() + b.lower.accepted.sum()) - 1 - 2 * self._margin
+        upper = float(a.upper.accepted.sum() + b.upper.accepted.sum()) - 1 + 2 * self._margin
+        return share * max(lower, 0.0), share * upper, a.size + b.size
+
     def _by_cells(self, cells: Sequence[Cell], complement: bool, run: Run, budget: Budget) -> Bracket:
         guards = [cell.guard for cell in cells if not cell.comparisons]
         lower = upper = sum(self._share(guard, budget) for guard in guards)
         sandwiches, size = [], 0
         for cell in cells:
-            if cell.comparisons:
+            if (band := self._band(cell, run, budget)) is not None:
+                lower, upper, size = lower + band[0], upper + band[1], size + band[2]
+            elif cell.comparisons:
                 sandwich, share = self._sandwich(cell, run, self.edge_bytes, budget)
                 least, most = self._accepted(cell, sandwich, run, budget)
                 lower, upper, size = lower + share * least, upper + share * most, size + sandwich.size

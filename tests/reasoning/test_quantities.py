@@ -90,3 +90,14 @@ def test_counts_are_exact_integers_of_any_size():
     answer = count(majority, TRUE, Precision(exact=True), Budget())
     assert answer.lower == answer.upper == sum(math.comb(1100, k) for k in range(1000, 1101))
     assert answer.total == 2**1100
+
+
+@settings(max_examples=60)
+@given(worlds(labels=2), st.sampled_from([0.3, 0.02]))
+def test_the_band_between_nested_comparisons(route, world, eps):
+    model, names, condition = world.models[0], list(world.values)[:2], world.constraint()
+    decision = world.decision(model)
+    formula = "and", ("exists", names, decision), ("exists", names, ("not", decision))
+    if (truth := oracle.conditional(formula, condition, world.values, model.weight)) is not None:
+        answer = probability(world.build(formula), world.build(condition), Precision(eps), Budget())
+        assert answer.lower - 1e-11 <= truth <= answer.upper + 1e-11 <= answer.lower + eps + 1e-10
