@@ -109,6 +109,10 @@ class Tuner:
         self._before: tuple[float, float, int, float] | None = None
 
     @property
+    def begun(self) -> bool:
+        return self._before is not None
+
+    @property
     def stalled(self) -> bool:
         """Whether lower prices have stopped making a difference."""
         return self._idle > 5 or self.price < 1e-290

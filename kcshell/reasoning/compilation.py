@@ -127,7 +127,11 @@ def _sides(bracketer: Bracketer, precision: Precision, budget: Budget) -> _Sides
         if logic.same(*pair):
             return _Sides((pair[0], pair[0]), 0.0, exact=True, met=True)
         gap = bracketer.gap(found.brackets[0], pair, budget)
-    except BudgetError as error:
-        return _Sides(notes=(str(error),))
+    except BudgetError as error:  # joining the cells' diagrams took too much, so try coarser ones
+        coarser = min(3 * max(precision.eps, found.brackets[0].upper - found.brackets[0].lower), 0.8)
+        if coarser <= precision.eps or budget.remaining < 0:
+            return _Sides(notes=(str(error),))
+        sides = _sides(bracketer, Precision(coarser, prefer_exact=False), budget)
+        return sides if sides.exact else replace(sides, met=False, notes=(str(error),))
     enough = found.shortfall <= 1 or (precision.method == "additive" and gap <= precision.eps)
     return _Sides(pair, gap, met=enough and not precision.exact, notes=tuple(found.notes))

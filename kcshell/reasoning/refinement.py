@@ -118,18 +118,19 @@ class Refinement:
         """Lower the price until the goal is met, the gap stalls, or a pass reaches `enough_states`."""
         for_diagrams = self.goal.most_states is not None
         tuner = Tuner(
-            first_price(len(self.bracketers[0].problem.layout), eps), 0.97 if for_diagrams else 0.75
+            first_price(len(self.bracketers[0].problem.layout), max(eps, 0.01)),
+            0.97 if for_diagrams else 0.75,
         )
         spare_passes = 4 if for_diagrams else 0
         while not tuner.stalled:
-            brackets = [
-                bracketer.additive(tuner.price, tuner.sharpness, self.budget) for bracketer in self.bracketers
-            ]
+            try:
+                brackets = self._pass(tuner)
+            except BudgetError:
+                if tuner.begun or tuner.price > 0.1 or self.budget.remaining < 0:
+                    raise
+                tuner.price *= 30  # even the first pass was too large, and a wide answer is better than none
+                continue
             shortfall, size = self.goal.shortfall(brackets), sum(bracket.size for bracket in brackets)
-            if size > (self.goal.most_states or math.inf):
-                raise BudgetError(
-                    "the time budget is too short to load finer diagrams into dd; `set timeout` raises it"
-                )
             self._keep(brackets, shortfall, size)
             self.budget.progress(f"between {self.brackets[0].lower:.4g} and {self.brackets[0].upper:.4g}")
             if size >= enough_states:
@@ -139,6 +140,16 @@ class Refinement:
                     return
                 spare_passes -= 1
             tuner.update(shortfall, size, min(bracket.upper for bracket in brackets))
+
+    def _pass(self, tuner: Tuner) -> list[Bracket]:
+        brackets = [
+            bracketer.additive(tuner.price, tuner.sharpness, self.budget) for bracketer in self.bracketers
+        ]
+        if sum(bracket.size for bracket in brackets) > (self.goal.most_states or math.inf):
+            raise BudgetError(
+                "the time budget is too short to load finer diagrams into dd; `set timeout` raises it"
+            )
+        return brackets
 
     def _keep(self, brackets: Sequence[Bracket], shortfall: float, size: int) -> None:
         """Numbers may come from different passes; the two sides of a diagram are kept together."""

@@ -75,3 +75,12 @@ def test_a_needle_is_found_and_its_absence_proved():
     weights = [2 * weight for weight in random_weights(26, 10**9)]
     assert sat(knapsack(weights, sum(weights[::2]), "=="), TRUE, Budget()).outcome is Outcome.HOLDS
     assert sat(knapsack(weights[:18], sum(weights[:18:2]) + 1, "=="), TRUE, Budget()).outcome is Outcome.FAILS
+
+
+def test_a_small_budget_still_gives_useful_diagrams():
+    weights = random_weights(40, 10**12)
+    light, even = knapsack(weights, sum(weights) // 2), knapsack(weights[::-1], sum(weights) // 2)
+    for formula, eps in ((light, 1e-6), (light ^ even, 0.01)):
+        compiled = compile_formula(formula, Precision(eps, prefer_exact=False), Budget(memory=2**25))
+        assert not compiled.met
+        assert eps < compiled.gap < 0.9
