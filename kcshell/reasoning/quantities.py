@@ -90,7 +90,7 @@ def _probability(
         reused = exact_form(formula, weighted) if same_order else formula
         case = Conditional.of(reused, given, weighted, precision, proving)
         sides = [case.formula] if case.rest is None else [case.formula, ~case.formula]
-        goal = Goal(lambda brackets: shortfall(*_ratio(brackets), allowance))
+        goal = Goal(partial(_shortfall, allowance))
         found = Refinement([case.bracketer(side) for side in sides], goal, proving).run(precision)
         if found.exact:
             value = _exact_probability(case, found.brackets, budget)
@@ -107,12 +107,18 @@ def _probability(
     return replace(answer, estimate=estimate(formula, given, weighted, np.random.default_rng(seed), budget))
 
 
+def _shortfall(allowance: Allowance, brackets: Sequence[Bracket]) -> float:
+    """No width is enough while the condition may yet prove impossible."""
+    doubtful = len(brackets) > 1 and not any(bracket.lower for bracket in brackets)
+    return max(shortfall(*_ratio(brackets), allowance), 2.0 * doubtful)
+
+
 def _ratio(brackets: Sequence[Bracket]) -> tuple[float, float]:
     """Bounds on the first bracket's share of the two; a single bracket is a share already."""
     if len(brackets) == 1:
         return brackets[0].lower, brackets[0].upper
     yes, no = brackets
-    if not yes.lower + no.lower:  # the condition may yet prove impossible
+    if not yes.lower + no.lower:
         return 0.0, 1.0
     lower = yes.lower / (yes.lower + no.upper) if yes.lower else 0.0
     return lower * (1 - 1e-15), min(yes.upper / (yes.upper + no.lower) * (1 + 1e-15), 1.0)

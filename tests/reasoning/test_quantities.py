@@ -17,7 +17,7 @@ from tests.worlds import worlds
 
 precisions = st.builds(
     Precision,
-    eps=st.sampled_from([0.5, 0.1, 0.01]),
+    eps=st.sampled_from([1, 0.5, 0.1, 0.01]),
     exact=st.sampled_from([False] * 5 + [True]),
     method=st.sampled_from(["additive", "additive", "relative"]),
 )
