@@ -72,11 +72,7 @@ def flip(
 
 
 def _name(feature: Named) -> str:
-    return (
-        feature
-        if isinstance(feature, str)
-        else (feature.feature if isinstance(feature, Operand) else feature).name
-    )
+    return feature if isinstance(feature, str) else data.unwrapped(feature).name
 
 
 def necessary(subject: Subject, row: Row, **common: Unpack[Common]) -> FeatureSet:
@@ -108,7 +104,7 @@ def robust(model: Classifier, rows: Frame, radius: int, **common: Unpack[Common]
     from kcshell.reasoning import flips
 
     scope, found = Scope(**common), data.rows(rows)
-    table = found if isinstance(found, Table) else Table.of([{"": "", **found}], ["", *found])
+    table = found if isinstance(found, Table) else Table.of_one(found)
     return flips.robust(model, table, radius, scope.given, scope.budget)
 
 

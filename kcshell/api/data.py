@@ -113,10 +113,13 @@ def feature(source: Classifier | Network | Frame, name: str) -> Operand:
     return Operand(known[name])
 
 
+def unwrapped(subject: Operand | Feature) -> Feature:
+    return subject.feature if isinstance(subject, Operand) else subject
+
+
 def resolved(model: Classifier, subject: str | Operand | Feature) -> Feature:
     """The model's own feature of that name, if it has one."""
-    given = feature(model, subject) if isinstance(subject, str) else subject
-    found = given.feature if isinstance(given, Operand) else given
+    found = unwrapped(feature(model, subject) if isinstance(subject, str) else subject)
     return next((own for own in model.features if own.name == found.name), found)
 
 

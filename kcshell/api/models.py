@@ -65,8 +65,7 @@ def _table(rows: Frame, model: object) -> Table:
     if isinstance(found := data.rows(rows), Table):
         return found
     omitted = {feature.name: _NO_VALUE for feature in model.features} if isinstance(model, Classifier) else {}
-    instance = {**omitted, **found} or {_NO_VALUE: _NO_VALUE}  # a row needs a column
-    return Table.of([instance], instance)
+    return Table.of_one({**omitted, **found})
 
 
 def predict(model: Classifier | Drawn, rows: Frame, budget: Budget | None = None) -> Prediction:

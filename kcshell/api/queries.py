@@ -111,11 +111,7 @@ def count(
     from kcshell.reasoning import quantities
 
     scope = Scope(**common)
-    span = (
-        over
-        if isinstance(over, Classifier)
-        else [f.feature if isinstance(f, Operand) else f for f in over or ()]
-    )
+    span = over if isinstance(over, Classifier) else [data.unwrapped(f) for f in over or ()]
     return quantities.count(
         formula, scope.given, scope.precision(eps, exact, method), scope.budget, span or None
     )

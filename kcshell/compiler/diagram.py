@@ -1,7 +1,7 @@
 """Ordered decision diagrams over many-valued levels, as one array per layer, and their logic."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,6 +53,24 @@ class Diagram:
         for level, layer in self.layers.items():
             nodes = layer[nodes, codes[level]]
         return nodes.astype(np.bool_)
+
+    def tests(self) -> Iterator[tuple[int, int, dict[int, list[int]]]]:
+        """The nodes that branch, children first: a number from 2, the level, and the values to each child.
+
+        Children 0 and 1 are false and true. A node whose children are all one stands for that child.
+        """
+        below, made = [0, 1], 2
+        for level, layer in reversed(list(self.layers.items())):
+            here = []
+            for children in layer.tolist():
+                edges: dict[int, list[int]] = {}
+                for value, child in enumerate(children):
+                    edges.setdefault(below[child], []).append(value)
+                here.append(made if len(edges) > 1 else below[children[0]])
+                if len(edges) > 1:
+                    yield made, level, edges
+                    made += 1
+            below = here
 
     def count(self, arities: Sequence[int], budget: Budget) -> int:
         """How many inputs over all these levels satisfy it, in integers of any size."""

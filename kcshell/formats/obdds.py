@@ -90,22 +90,13 @@ def _label(text: str) -> str:
 def write_dot(value: object) -> bytes:
     """The many-valued diagram, with features on the nodes and values on the edges."""
     snapshot = _diagram(value)
-    lines, below = ['n0 [label="false", shape=box];', 'n1 [label="true", shape=box];'], [0, 1]
-    made = 2
-    for level, layer in reversed(list(snapshot.diagram.layers.items())):
-        feature, here = snapshot.features[level], []
-        for children in layer.tolist():
-            edges: dict[int, list[str]] = {}
-            for text, child in zip(feature.values, children, strict=True):
-                edges.setdefault(below[child], []).append(text)
-            here.append(made if len(edges) > 1 else below[children[0]])
-            if len(edges) > 1:
-                lines.append(f"n{made} [label={_label(feature.name)}];")
-                lines += (
-                    f"n{made} -> n{child} [label={_label(', '.join(texts))}];"
-                    for child, texts in edges.items()
-                )
-                made += 1
-        below = here
+    lines = ['n0 [label="false", shape=box];', 'n1 [label="true", shape=box];']
+    for node, level, edges in snapshot.diagram.tests():
+        feature = snapshot.features[level]
+        lines.append(f"n{node} [label={_label(feature.name)}];")
+        for child, values in edges.items():
+            lines.append(
+                f"n{node} -> n{child} [label={_label(', '.join(feature.values[v] for v in values))}];"
+            )
     lines = lines if snapshot.diagram.layers else [lines[snapshot.diagram.root]]
     return "\n".join(["digraph {", *(f"  {line}" for line in lines), "}", ""]).encode()

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+DEFAULT_CONFIDENCE = 0.99
+
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
@@ -13,7 +15,7 @@ class Estimate:
 
     hits: int
     samples: int
-    confidence: float = 0.99
+    confidence: float = DEFAULT_CONFIDENCE
     trusted: bool = False
 
     @property

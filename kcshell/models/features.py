@@ -158,6 +158,11 @@ class Feature:
         return tuple((just_below(number), number) for number in self.numbers or ())
 
     @cached_property
+    def ascending(self) -> tuple[int, ...]:
+        """The positions of the ordered values, least first. A network may list them in any order."""
+        return tuple(sorted(range(len(self.intervals)), key=self.intervals.__getitem__))
+
+    @cached_property
     def _positions(self) -> dict[str | float, int]:
         by_text: dict[str | float, int] = {value: i for i, value in enumerate(self.values)}
         return by_text | {number: i for i, number in enumerate(self.numbers or ())}

@@ -122,6 +122,12 @@ class Table:
     def of(cls, instances: Sequence[Instance], names: Iterable[str]) -> "Table":
         return cls(tuple(Column.of(name, (row[name] for row in instances)) for name in names))
 
+    @classmethod
+    def of_one(cls, instance: Instance) -> "Table":
+        """One row. An empty instance gets a nameless column, since a row needs one."""
+        row = instance or {"": ""}
+        return cls.of([row], row)
+
     def __repr__(self) -> str:
         return f"<Table: {len(self)} rows, {len(self.columns)} columns>"
 

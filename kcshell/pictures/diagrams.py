@@ -30,21 +30,17 @@ def diagram_graph(snapshot: Snapshot) -> Graph | None:
     if not layers:
         truth = bool(snapshot.diagram.root)
         return Graph((str(truth).lower(),), (0,), (), frozenset([0] * truth))
-    labels, ranks, links, below = ["false", "true"], [len(layers)] * 2, [], [0, 1]
-    for rank, (level, layer) in reversed(list(enumerate(layers.items()))):
-        feature, here = snapshot.features[level], []
-        for children in layer.tolist():
-            targets = [below[child] for child in children]
-            if len(set(targets)) == 1:
-                here.append(targets[0])
-                continue
-            here.append(len(labels))
-            for target in dict.fromkeys(targets):
-                codes = [code for code, other in enumerate(targets) if other == target]
-                links.append(Link(len(labels), target, _spell(feature, codes)))
-            labels.append(feature.name)
-            ranks.append(rank)
-        below = here
+    labels, ranks, rank_of = (
+        ["false", "true"],
+        [len(layers)] * 2,
+        {level: i for i, level in enumerate(layers)},
+    )
+    links: list[Link] = []
+    for node, level, edges in snapshot.diagram.tests():
+        feature = snapshot.features[level]
+        links += (Link(node, child, _spell(feature, values)) for child, values in edges.items())
+        labels.append(feature.name)
+        ranks.append(rank_of[level])
     return Graph(tuple(labels), tuple(ranks), tuple(links), frozenset([1]))
 
 

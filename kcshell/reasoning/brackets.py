@@ -57,7 +57,6 @@ class Bracketer:
     ) -> None:
         self.problem, self.formula, self.region = problem, formula, region
         self.unit, self.edge_bytes = unit, edge_bytes
-        self._price = 1.0
         self._empty: dict[tuple[tuple[Comparison, ...], Diagram], bool] = {}
         self._plan: tuple[Sequence[Cell] | None, bool] | None = None
         self._approximators: dict[tuple[tuple[Comparison, ...], Diagram], Approximator] = {}
@@ -74,10 +73,11 @@ class Bracketer:
         def run(approximator: Approximator, share: float) -> Sandwich:
             return approximator.additive(price / max(share, price), sharpness, budget)
 
-        self._price = price
         cells, complement = self._cells(budget)
         return (
-            self._by_logic(run, budget) if cells is None else self._by_cells(cells, complement, run, budget)
+            self._by_logic(run, budget)
+            if cells is None
+            else self._by_cells(cells, complement, run, budget, coarse=price >= _FINEST_BAND)
         )
 
     def relative(self, error: float, budget: Budget) -> Bracket | None:
@@ -135,7 +135,7 @@ class Bracketer:
                 self._empty[comparisons, guard] = satisfying_path(paths, paths.everything, 0, budget) is None
         return self._empty[comparisons, guard]
 
-    def _band(self, cell: Cell, run: Run, budget: Budget) -> tuple[float, float, int] | None:
+    def _band(self, cell: Cell, run: Run, coarse: bool, budget: Budget) -> tuple[float, float, int] | None:
         """Bounds on a cell of two comparisons that never both hold or never both fail, and their states.
 
         In the second case P(a and b) = P(a) + P(b) - 1, so each is approximated alone. That takes far fewer
@@ -146,7 +146,7 @@ class Bracketer:
         if self._proved_empty(cell.comparisons, cell.guard, budget):
             return 0.0, 0.0, 0
         opposite = tuple(comparison.negation for comparison in cell.comparisons)
-        if self._price < _FINEST_BAND or not self._proved_empty(opposite, cell.guard, budget):
+        if not coarse or not self._proved_empty(opposite, cell.guard, budget):
             return None
         (a, share), (b, _) = (
             self._sandwich(Cell((one,), cell.guard), run, 0, budget) for one in cell.comparisons
@@ -155,12 +155,14 @@ class Bracketer:
         upper = float(a.upper.accepted.sum() + b.upper.accepted.sum()) - 1 + 2 * self._margin
         return share * max(lower, 0.0), share * upper, a.size + b.size
 
-    def _by_cells(self, cells: Sequence[Cell], complement: bool, run: Run, budget: Budget) -> Bracket:
+    def _by_cells(
+        self, cells: Sequence[Cell], complement: bool, run: Run, budget: Budget, coarse: bool = True
+    ) -> Bracket:
         guards = [cell.guard for cell in cells if not cell.comparisons]
         lower = upper = sum(self._share(guard, budget) for guard in guards)
         sandwiches, size = [], 0
         for cell in cells:
-            if (band := self._band(cell, run, budget)) is not None:
+            if (band := self._band(cell, run, coarse, budget)) is not None:
                 lower, upper, size = lower + band[0], upper + band[1], size + band[2]
             elif cell.comparisons:
                 sandwich, share = self._sandwich(cell, run, self.edge_bytes, budget)

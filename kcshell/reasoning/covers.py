@@ -48,7 +48,7 @@ def cover_rules(formula: Formula, limit: int, given: Formula, budget: Budget, un
             if (complete := missed is None) or len(rules) == limit:
                 break
             assert missed is not None
-            rules += covering_rules(decider, Table.of([{"": "", **missed}], ["", *missed]), 1, search)
+            rules += covering_rules(decider, Table.of_one(missed), 1, search)
         met = True
     fixed, wide = (
         probability(_union(rules, side), given, Precision(), budget.share(1 / 2), under)

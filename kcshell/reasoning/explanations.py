@@ -103,7 +103,7 @@ def widened(decider: Decider, case: Case, names: Sequence[str], budget: Budget) 
             )
             if feature.arity == 2:
                 continue  # the reason would not be minimal
-            line = sorted(range(len(feature.intervals)), key=feature.intervals.__getitem__)
+            line = feature.ascending
             at = line.index(own) if own in line else None
             runs = [line, line[::-1]] if at is None else [line[at + 1 :], line[:at][::-1]]
             for run in (*runs, *([value] for value in range(len(line), feature.arity) if value != own)):

@@ -59,7 +59,7 @@ def covering_rules(decider: Decider, samples: Table, limit: int, budget: Budget)
 
 def _splits(feature: Feature, hits: Ints, sizes: Ints) -> Iterator[Bools]:
     """Sets of values worth trying: the two ends of an order, or the values of highest rate."""
-    line = sorted(range(len(feature.intervals)), key=feature.intervals.__getitem__)
+    line = feature.ascending
     orders = (
         [line, line[::-1]] if line else [np.argsort(-hits / np.maximum(sizes, 1), kind="stable").tolist()]
     )

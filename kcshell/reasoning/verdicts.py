@@ -71,7 +71,7 @@ def _trials(formula: Formula, space: Space) -> Iterator[Table]:
 
 def checked_witness(instance: Instance, formula: Formula, budget: Budget) -> Witness:
     """Evaluate the formula on the instance afresh, by the true classifiers."""
-    rows = Rows(Table.of([{"": "", **instance}], ["", *instance]), budget)
+    rows = Rows(Table.of_one(instance), budget)
     if not rows.holds(formula)[0]:
         raise AssertionError(f"the witness {instance} does not satisfy its formula")
     found = [(model, rows.prediction(model)) for model in models_in(formula)]

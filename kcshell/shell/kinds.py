@@ -6,6 +6,7 @@ from typing import Literal
 
 from kcshell.errors import KcshellError, suggestion
 from kcshell.models.classifier import Classifier
+from kcshell.models.estimates import DEFAULT_CONFIDENCE
 from kcshell.models.network import Network
 from kcshell.models.table import Table
 from kcshell.reasoning.compiled import CompiledModel, Generator
@@ -19,8 +20,6 @@ from kcshell.shell.session import Session, unwrapped
 from kcshell.shell.syntax import Node, shorten
 from kcshell.shell.tokens import quote
 from kcshell.structures.averaging import Structures
-
-DEFAULT_CONFIDENCE = 0.99
 
 Distribution = Classifier | Network | Table | Generator | Literal["uniform"] | None
 
@@ -115,7 +114,6 @@ FORMULA_OR_STRUCTURES = value_of("F|STRUCTURES", "a formula or structures", Form
 MODEL = value_of("MODEL", "a model", Classifier)
 MODEL_OR_FORMULA = value_of("MODEL|F", "a model or a formula", Classifier, Formula)
 TABLE = value_of("TABLE", "a table", Table)
-INSTANCE = value_of("INSTANCE", "an instance such as d[0] or {age=41}", dict)
 ROWS = value_of("TABLE|INSTANCE", "a table or an instance", Table, dict)
 ANYTHING = Kind("X", expressions.evaluate, lambda session: session.named)
 DISTRIBUTION = Kind(

@@ -12,6 +12,7 @@ from kcshell.arrays import Floats
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier, best_labels
+from kcshell.models.estimates import DEFAULT_CONFIDENCE
 from kcshell.models.network import Network
 from kcshell.models.prediction import Prediction, predict
 from kcshell.models.table import Table
@@ -64,7 +65,7 @@ class Structures:
     def count(
         self,
         eps: float = 0.01,
-        confidence: float = 0.99,
+        confidence: float = DEFAULT_CONFIDENCE,
         exact: bool | None = None,
         seed: int | None = None,
         budget: Budget | None = None,
@@ -83,7 +84,7 @@ class Structures:
     def edges(
         self,
         eps: float = 0.01,
-        confidence: float = 0.99,
+        confidence: float = DEFAULT_CONFIDENCE,
         exact: bool | None = None,
         seed: int | None = None,
         budget: Budget | None = None,
@@ -129,7 +130,7 @@ class Drawn:
             budget.check()
             yield self.model(places[dag], budget), count
 
-    def edges(self, confidence: float = 0.99) -> Edges:
+    def edges(self, confidence: float = DEFAULT_CONFIDENCE) -> Edges:
         return Edges.of(self.families, edge_intervals(self.dags, len(self.families.scores.names), confidence))
 
     def predict(self, table: Table, budget: Budget) -> Averaged:

@@ -5,13 +5,14 @@ from typing import Any
 
 from kcshell.api.structures import all_structures
 from kcshell.errors import BudgetError, KcshellError
+from kcshell.models.estimates import DEFAULT_CONFIDENCE
 from kcshell.models.table import Table
 from kcshell.reasoning.results import Outcome
 from kcshell.shell.commands.assertions import CLAIM, judge
 from kcshell.shell.commands.families import FAMILY_OPTIONS, TABLE_OR_SCORES
 from kcshell.shell.context import Context
 from kcshell.shell.declarations import Option, Topic
-from kcshell.shell.kinds import CONFIDENCE, DEFAULT_CONFIDENCE, EXACT, GIVEN, TOLERANCE, effort, value_of
+from kcshell.shell.kinds import CONFIDENCE, EXACT, GIVEN, TOLERANCE, effort, value_of
 from kcshell.shell.session import Reply
 from kcshell.shell.syntax import Node, shorten
 from kcshell.shell.views.posteriors import Share

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from kcshell.models.estimates import Estimate
+from kcshell.models.estimates import DEFAULT_CONFIDENCE, Estimate
 from kcshell.models.features import MISSING
 from kcshell.models.prediction import Prediction
 from kcshell.models.table import Table
@@ -126,11 +126,11 @@ def _share_text(share: Share, reply: Reply, _: Session) -> Iterator[Block]:
     yield from [f"  the budget ran out before {undecided:,} were decided"] * bool(undecided)
     lower, upper = share.posterior
     interval = f"{round_down(lower)} to {round_up(upper)}"
-    yield f"  so its posterior probability is {interval} ({_certainty(False, 0.99)})"
+    yield f"  so its posterior probability is {interval} ({_certainty(False, DEFAULT_CONFIDENCE)})"
 
 
 def _share_fields(share: Share, *_: object) -> Fields:
-    posterior = dict(zip(("lower", "upper"), share.posterior, strict=True), confidence=0.99)
+    posterior = dict(zip(("lower", "upper"), share.posterior, strict=True), confidence=DEFAULT_CONFIDENCE)
     names = ("lower", "upper", "exact", "met", "holds", "fails", "draws")
     return {name: getattr(share, name) for name in names} | {"posterior": posterior}
 
