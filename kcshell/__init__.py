@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # at run time, `public` collects these from their declarations
     from kcshell.public import *
+    from kcshell.reasoning.auditing.attributions import *
     from kcshell.reasoning.auditing.results import *
     from kcshell.reasoning.compiled import *
     from kcshell.reasoning.results import *
+    from kcshell.shell.commands.attributions import *
     from kcshell.shell.commands.audits import *
     from kcshell.shell.commands.compiling import *
     from kcshell.shell.commands.explaining import *

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from tests.routes import ROUTES
 from tests.scripts import (
+    attributions,
     audits,
     diagrams,
     explanations,
@@ -53,7 +54,7 @@ WEIGHTS = {
     properties.independent: 2,
     properties.independent_of_group: 1,
     properties.monotone: 2.5,
-    audits.shap: 3,
+    attributions.shap: 3,
     audits.fairness: 1.5,
 }
 

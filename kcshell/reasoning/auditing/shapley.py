@@ -19,7 +19,7 @@ from kcshell.models.classifier import Classifier, best_labels
 from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING, format_number
 from kcshell.models.table import Column, Table
-from kcshell.reasoning.auditing.results import Attribution, Attributions
+from kcshell.reasoning.auditing.attributions import Attribution, Attributions
 from kcshell.reasoning.formulas import And, Formula
 
 Codes = Mapping[str, Indices]

@@ -2,6 +2,7 @@
 
 from kcshell.shell.commands import (
     assertions,
+    attributions,
     audits,
     compiling,
     data,
@@ -27,6 +28,7 @@ TOPICS = [
     inputs.topic,
     explaining.topic,
     properties.topic,
+    attributions.topic,
     audits.topic,
     posteriors.topic,
     assertions.topic,

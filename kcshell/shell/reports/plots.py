@@ -28,7 +28,8 @@ from kcshell.pictures.charts import (
 from kcshell.pictures.diagrams import diagram_graph, profile
 from kcshell.pictures.networks import network_picture
 from kcshell.pictures.palette import SERIES
-from kcshell.reasoning.auditing.results import Attribution, Attributions, Fairness
+from kcshell.reasoning.auditing.attributions import Attribution, Attributions
+from kcshell.reasoning.auditing.results import Fairness
 from kcshell.reasoning.compiled import Compiled, CompiledModel, DiagramFormula, GeneratorObdd
 from kcshell.reasoning.formulas import Decision, Formula
 from kcshell.reasoning.results import Explanation, rounded

@@ -10,6 +10,7 @@ from kcshell.shell.output.blocks import Block
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views import (  # noqa: F401
     answers,
+    attributions,
     audits,
     data,
     diagrams,

@@ -21,7 +21,7 @@ from kcshell.models.network import Network, Variable
 from kcshell.models.recipe import Recipe
 from kcshell.models.spelling import WITHHELD
 from kcshell.models.table import FEW_NUMBERS, Column, Numerals, Table
-from kcshell.reasoning.auditing.results import Attribution
+from kcshell.reasoning.auditing.attributions import Attribution
 from kcshell.reasoning.compiled import Compilation, DiagramFormula, GeneratorObdd
 from kcshell.reasoning.formulas import Member
 from kcshell.reasoning.results import Answer, Condition, Flip, Quantity, Verdict, Witness

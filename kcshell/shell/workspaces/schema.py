@@ -26,7 +26,7 @@ from kcshell.models import (
 )
 from kcshell.models.learning import training
 from kcshell.reasoning import compiled, formulas, results
-from kcshell.reasoning.auditing import fairness_bounds
+from kcshell.reasoning.auditing import attributions, fairness_bounds
 from kcshell.reasoning.auditing import results as audits
 from kcshell.reasoning.queries import quantities
 from kcshell.shell.output.blocks import Grid
@@ -150,8 +150,10 @@ SCHEMA = {
     "rule": Record(results.Rule, "fixed conditions"),
     "region": Record(results.Region, "conditions share rate"),
     "condition": Record(results.Condition, "feature values"),
-    "shap": Record(audits.Attribution, f"{_ANSWER} instance label against values base background under unit"),
-    "shap table": Record(audits.Attributions, f"{_TABLE} background under ignored method unit"),
+    "shap": Record(
+        attributions.Attribution, f"{_ANSWER} instance label against values base background under unit"
+    ),
+    "shap table": Record(attributions.Attributions, f"{_TABLE} background under ignored method unit"),
     "fairness": Record(audits.Fairness, f"{_ANSWER} label groups difference altered under"),
     "group": Record(audits.Group, "rates rows"),
     # Structures
