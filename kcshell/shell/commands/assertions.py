@@ -8,7 +8,7 @@ from kcshell.shell.commands.claims import CLAIM, judge
 from kcshell.shell.commands.topics import Topic
 from kcshell.shell.evaluation.context import Context
 from kcshell.shell.evaluation.declarations import Argument, Option
-from kcshell.shell.evaluation.kinds import CONFIDENCE, FORMULA, GIVEN, whole
+from kcshell.shell.evaluation.kinds import CONFIDENCE, FORMULA, GIVEN, whole, word
 from kcshell.shell.language.syntax import Node, shorten
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Assumption, Reply, Session
@@ -63,7 +63,11 @@ def _assumptions(session: Session, *lines: str) -> Reply:
     "assert",
     "make the exit status 1 unless a claim holds: a formula, [not] QUERY, or NAME[.FIELD] <= NUMBER",
     CLAIM,
-    options=[GIVEN, Option("confidence", CONFIDENCE, "let an estimate of this confidence decide")],
+    options=[
+        GIVEN,
+        Option("confidence", CONFIDENCE, "let an estimate of this confidence decide"),
+        Option("name", word("TEXT", "a name in quotes"), "what to call it in the output and in reports"),
+    ],
     examples=[
         "assert m == approve | m == refuse",
         "assert not equiv m == approve, sex == male",
@@ -72,7 +76,7 @@ def _assumptions(session: Session, *lines: str) -> Reply:
         "assert prob m == refuse --given housing == own <= 0.5",
     ],
 )
-def assert_(context: Context, claim: Node, confidence: float | None = None) -> Reply:
+def assert_(context: Context, claim: Node, confidence: float | None = None, name: str = "") -> Reply:
     verdict, evidence = judge(replace(context, confidence=confidence or context.session.confidence), claim)
     assertion = Assertion(
         outcome=verdict.outcome,
@@ -82,5 +86,6 @@ def assert_(context: Context, claim: Node, confidence: float | None = None) -> R
         ignored=getattr(evidence.value, "ignored", {}),
         notes=tuple(dict.fromkeys([*views.notes(evidence), *verdict.notes])),
         evidence=evidence,
+        name=name,
     )
     return Reply(assertion, shorten(claim.text, 200), restrictions=evidence.restrictions)

@@ -27,9 +27,13 @@ _MOST_LISTED = 6
 
 @dataclass(frozen=True, kw_only=True)
 class Assertion(Verdict):
-    """A verdict that sets the exit status. `evidence` is the answer that decided it."""
+    """A verdict that sets the exit status. `evidence` is the answer that decided it.
+
+    `name` is what its author called it, if anything.
+    """
 
     evidence: Reply
+    name: str = ""
 
 
 def distribution_name(under: object, reply: Reply, session: Session) -> str:
@@ -209,14 +213,21 @@ def witness_fields(witnesses: Sequence[Witness]) -> Fields:
 
 def _assertion_text(assertion: Assertion, reply: Reply, session: Session) -> Iterator[Block]:
     word = {Outcome.HOLDS: "holds", Outcome.FAILS: "FAILS", Outcome.UNKNOWN: "unknown"}[assertion.outcome]
-    yield f"assertion {word}: {reply.subject}"
+    yield f"assertion {word}: {assertion.name or reply.subject}"
+    if assertion.name:
+        yield f"  the claim is {reply.subject}"
     evidence = assertion.evidence
     first, *rest = view_of(evidence.value).text(evidence.value, evidence, session)
     yield f"  {str(first).removeprefix('holds: ').removeprefix('fails: ')}"
     yield from rest
 
 
+def _assertion_fields(assertion: Assertion, reply: Reply, _: Session) -> Fields:
+    named = {"name": assertion.name} if assertion.name else {}
+    return {**verdict_fields(assertion), "claim": reply.subject, **named}
+
+
 register(Probability, View("a probability", probability_text, probability_fields))
 register(Count, View("a count", _count_text, _count_fields))
 register(Verdict, View("a verdict", verdict_text, verdict_fields))
-register(Assertion, View("a verdict", _assertion_text, verdict_fields))
+register(Assertion, View("a verdict", _assertion_text, _assertion_fields))
