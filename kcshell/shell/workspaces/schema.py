@@ -109,7 +109,7 @@ SCHEMA = {
     # Verdicts
     "verdict": Record(results.Verdict, _VERDICT),
     "incomparable": Record(results.Incomparable, _VERDICT),
-    "assertion": Record(answers.Assertion, f"{_VERDICT} evidence"),
+    "assertion": Record(answers.Assertion, f"{_VERDICT} evidence name"),
     "robustness": Record(results.Robustness, f"{_VERDICT} radius distances"),
     "property": Record(
         audits.PropertyVerdict, f"{_VERDICT} affected", origin=Record(audits.NearestRow, "row distance")
