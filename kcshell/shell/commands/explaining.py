@@ -1,16 +1,14 @@
 """Explanations of single decisions, and of whole tables of them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
-from typing import Annotated, TypeVar, Unpack
+from typing import Annotated, Unpack
 
-from kcshell.api import checks, operands
+from kcshell.api import checks
 from kcshell.api.checks import ValueCheck
 from kcshell.api.common import Common, Scope
-from kcshell.budget import Budget
-from kcshell.errors import BudgetError, KcshellError
-from kcshell.models.classifier import Classifier
+from kcshell.errors import KcshellError
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
 from kcshell.reasoning.compiled import CompiledModel, DiagramFormula
@@ -18,59 +16,28 @@ from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.results import (
     Explanation,
     FeatureSet,
-    Flip,
     Robustness,
     Rule,
     RuleCover,
 )
+from kcshell.shell.commands.row_answers import Most, for_rows
 from kcshell.shell.commands.subjects import KeptSubject
 from kcshell.shell.commands.topics import Asked, Topic
 from kcshell.shell.evaluation.context import Context
 from kcshell.shell.evaluation.declarations import Kind
-from kcshell.shell.evaluation.kinds import Label, NamedFeature, Positive, SeparateRows, Subject, Under, whole
+from kcshell.shell.evaluation.kinds import Positive, SeparateRows, Subject, Under, whole
 from kcshell.shell.language.numbers import exact_number
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply
-from kcshell.shell.views.explanations import RowAnswer, Tabulated, tabulated
 from kcshell.shell.views.inputs import spell_conditions
+from kcshell.shell.views.tabulated import Tabulated
 
 topic = Topic("Explanations")
 
-A = TypeVar("A", bound=RowAnswer)
-_Most = Annotated[Positive | None, "stop after this many"]
 _LEVEL = Kind("P", lambda _, node: exact_number(node), check=checks.number())
 
 _SECONDS_PER_VALUE = 1e-5
 """A cautious figure for writing one feature's value in an answer."""
-
-_BYTES_PER_VALUE = 500
-
-
-def _values_in(answer: RowAnswer) -> int:
-    match answer:
-        case Explanation():
-            return sum(map(len, answer.reasons))
-        case Flip():
-            return sum(map(len, answer.changes))
-    return len(answer.features)
-
-
-def _for_rows(rows: Table | Instance, budget: Budget, explain: Callable[[Instance], A]) -> A | Tabulated:
-    """One answer for an instance, and a table of them for a table."""
-    from kcshell.reasoning.explaining.explainer import each_row
-
-    if not isinstance(rows, Table):
-        return explain(rows)
-    answers, notes, values = [], [], 0
-    try:
-        for answer in each_row(rows, explain, budget):
-            answers.append(answer)
-            values += _values_in(answer) + len(rows.columns) // 10  # it may hold its instance too
-            if len(answers) < len(rows):
-                budget.reserve(_BYTES_PER_VALUE * values, "the answers")
-    except BudgetError as error:
-        notes.append(f"stopped after {len(answers):,} rows: {error}")
-    return tabulated(answers, tuple(notes))
 
 
 def _streaming(context: Context, call: "partial[object]") -> Reply:
@@ -107,7 +74,7 @@ def why(
     *,
     smallest: bool = False,
     all: bool = False,
-    limit: _Most = None,
+    limit: Most = None,
     complete: bool = False,
     at_least: Annotated[float | Fraction, _LEVEL] | None = None,
     under: Under = None,
@@ -151,36 +118,7 @@ def why(
         level = Fraction(str(at_least))
         return probabilistic_reasons.likely_reason(plain, one, level, scope.given, scope.budget, under)
 
-    return _for_rows(row, scope.budget, explain)
-
-
-@topic.function("flip m, d[7] --keep age, sex", "flip m, d[7] --all", "ways = flip m, d[0:20]", arguments=2)
-def flip(
-    subject: Subject,
-    row: SeparateRows,
-    *,
-    to: Label | None = None,
-    keep: Iterable[NamedFeature] = (),
-    all: bool = False,
-    limit: _Most = None,
-    **common: Unpack[Common],
-) -> Flip | Tabulated:
-    """The fewest changes that alter a decision.
-
-    to: the decision to reach; by default any other
-    keep: features that may not change
-    all: one change for every minimal set of features
-
-    >>> "age" in kc.flip(m, d.row(7), keep=["age", "sex"]).changes[0]
-    False
-    """
-    from kcshell.reasoning.explaining import flips
-
-    if isinstance(subject, Classifier):
-        keep = [operands.resolved(subject, each) for each in keep]
-    scope, kept = Scope.of(common), [each if isinstance(each, str) else each.name for each in keep]
-    rest = scope.given, scope.budget, to, kept, all or limit is not None, limit
-    return _for_rows(row, scope.budget, lambda one: flips.flip(subject, one, *rest))
+    return for_rows(row, scope.budget, explain)
 
 
 @topic.function("necessary m, d[7]", arguments=2)
@@ -193,7 +131,7 @@ def necessary(subject: Subject, row: SeparateRows, **common: Unpack[Common]) -> 
     from kcshell.reasoning.explaining import relevance
 
     scope = Scope.of(common)
-    return _for_rows(
+    return for_rows(
         row, scope.budget, lambda one: relevance.necessary(subject, one, scope.given, scope.budget)
     )
 
@@ -208,7 +146,7 @@ def relevant(subject: Subject, row: SeparateRows, **common: Unpack[Common]) -> F
     from kcshell.reasoning.explaining import relevance
 
     scope = Scope.of(common)
-    return _for_rows(
+    return for_rows(
         row, scope.budget, lambda one: relevance.relevant(subject, one, scope.given, scope.budget)
     )
 

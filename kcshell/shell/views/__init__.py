@@ -12,6 +12,7 @@ from kcshell.shell.views import (  # noqa: F401
     answers,
     attributions,
     audits,
+    changes,
     data,
     diagrams,
     explanations,
@@ -22,6 +23,7 @@ from kcshell.shell.views import (  # noqa: F401
     posteriors,
     predictions,
     properties,
+    tabulated,
 )
 from kcshell.shell.views.base import Fields, listing, view_of
 

@@ -1,11 +1,9 @@
-"""Reasons, flips, sets of features and rules, alone or one for each row of a table."""
+"""Reasons, sets of features, rules and robustness."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
-from kcshell.models.features import Instance
 from kcshell.models.table import Table
-from kcshell.reasoning.results import Explanation, FeatureSet, Flip, Robustness, RuleCover
+from kcshell.reasoning.results import Explanation, FeatureSet, Robustness, RuleCover
 from kcshell.shell.language.tokens import quote
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural, round_down, round_up
@@ -17,81 +15,14 @@ from kcshell.shell.views.answers import (
     verdict_fields,
     verdict_text,
 )
-from kcshell.shell.views.base import MAX_ROWS, Fields, View, excerpt, register, view_of
-from kcshell.shell.views.data import spell_instance
+from kcshell.shell.views.base import Fields, View, register
 from kcshell.shell.views.inputs import rules_fields, spell_conditions
 from kcshell.shell.views.sheets import sheet
-
-RowAnswer = Explanation | Flip | FeatureSet
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Tabulated(Table):
-    """A row for each reason, change or set of features in `answers`, which has one answer per instance."""
-
-    answers: tuple[RowAnswer, ...] = ()
-    met: bool = True
-    ignored: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    method: str = ""
-
-
-def _word(decision: str | bool) -> str:
-    return decision if isinstance(decision, str) else str(decision).lower()
-
-
-def _outcome(answer: RowAnswer, reply: Reply) -> str:
-    return (
-        f"{reply.subject} {'decides' if isinstance(answer.decision, str) else 'is'} {_word(answer.decision)}"
-    )
-
-
-def _cells(answer: RowAnswer) -> list[dict[str, str]]:
-    match answer:
-        case Explanation():
-            return [
-                {"size": str(len(r.fixed)), "reason": spell_conditions(r.conditions)} for r in answer.rules
-            ]
-        case Flip():
-            pairs = zip(answer.changes, answer.decisions, strict=True)
-            found = [
-                {"distance": str(len(c)), "change": spell_instance(c), "to": _word(to)} for c, to in pairs
-            ]
-            return found or [dict.fromkeys(("distance", "change", "to"), "?")]
-    return [{"size": str(len(answer.features)), "features": ", ".join(answer.features) or "?"}]
-
-
-def tabulated(answers: Sequence[RowAnswer], notes: tuple[str, ...]) -> Tabulated:
-    rows: list[Instance] = [
-        {"row": str(i), "decision": _word(answer.decision), **cells}
-        for i, answer in enumerate(answers)
-        for cells in _cells(answer)
-    ]
-    columns = Table.of(rows, rows[0] if rows else ["row", "decision"]).columns
-    met = not notes and all(answer.met for answer in answers)
-    return Tabulated(
-        columns,
-        notes,
-        tuple(answers),
-        met,
-        answers[0].ignored if answers else {},
-        ", ".join(dict.fromkeys(answer.method for answer in answers)),
-    )
-
-
-def _tabulated_text(table: Tabulated, reply: Reply, _: Session) -> Iterator[Block]:
-    yield f"{plural(len(table), 'row')}, for {plural(len(table.answers), 'decision')} of {reply.subject}"
-    yield from excerpt(list(table.by_name), len(table), lambda i: list(table.row(i).values()))
-    if not table.met:
-        yield "  the budget ran out, so some answers are missing or unproved"
-
-
-def _tabulated_fields(table: Tabulated, reply: Reply, session: Session) -> Fields:
-    answers = [view_of(answer).fields(answer, reply, session) for answer in table.answers]
-    return {"rows": len(table), "columns": list(table.by_name), "answers": answers, "met": table.met}
+from kcshell.shell.views.tabulated import answer_table, decision_text
 
 
 def _explanation_text(explanation: Explanation, reply: Reply, session: Session) -> Iterator[Block]:
-    outcome, rules = _outcome(explanation, reply), explanation.rules
+    outcome, rules = decision_text(explanation.decision, reply), explanation.rules
     if chance := explanation.probability:
         under = distribution_text(chance.under, reply, session)
         yield f"{outcome}, with probability at least {round_down(chance.lower)} under {under}, where:"
@@ -121,36 +52,9 @@ def _explanation_fields(explanation: Explanation, reply: Reply, session: Session
     }
 
 
-def _flip_text(flip: Flip, reply: Reply, _: Session) -> Iterator[Block]:
-    if flip.distance is None:
-        failure = "gives the other decision" if flip.met else "was found in time"
-        yield f"{_outcome(flip, reply)}, and no allowed change {failure}"
-        return
-    ways = (
-        f"; {plural(len(flip.changes), 'minimal change')}{' in all' * flip.complete}"
-        if len(flip.changes) > 1
-        else ""
-    )
-    yield f"{_outcome(flip, reply)}, and it takes {plural(flip.distance, 'change')} to alter that{ways}:"
-    for change, decision in list(zip(flip.changes, flip.decisions, strict=True))[:MAX_ROWS]:
-        steps = (
-            f"{quote(name, '`')} from {flip.instance[name]} to {value}" for name, value in change.items()
-        )
-        yield f"  {', '.join(steps)} gives {_word(decision)}"
-    if len(flip.changes) > MAX_ROWS:
-        yield f"  ... and {len(flip.changes) - MAX_ROWS:,} more"
-    if not flip.met:
-        yield "  the budget ran out, so there may be other changes, or shorter moves"
-
-
-def _flip_fields(flip: Flip, *_: object) -> Fields:
-    names = ("decision", "distance", "changes", "decisions", "complete", "met")
-    return {name: getattr(flip, name) for name in names}
-
-
 def _features_text(found: FeatureSet, reply: Reply, _: Session) -> Iterator[Block]:
     names = ", ".join(quote(name, "`") for name in found.features) or "no feature"
-    yield f"{_outcome(found, reply)}; in {'every' if found.necessary else 'some'} reason: {names}"
+    yield f"{decision_text(found.decision, reply)}; in {'every' if found.necessary else 'some'} reason: {names}"
     if not found.complete:
         yield "  the budget ran out, so there may be others"
 
@@ -188,8 +92,15 @@ def _robustness_fields(found: Robustness, *_: object) -> Fields:
     return verdict_fields(found) | {"distances": found.distances}
 
 
-def _answer_table(answer: RowAnswer) -> Table:
-    return tabulated([answer], ())
+def _explanation_table(explanation: Explanation) -> Table:
+    rows = ([len(rule.fixed), spell_conditions(rule.conditions)] for rule in explanation.rules)
+    return answer_table(explanation.decision, ["size", "reason"], rows)
+
+
+def _features_table(found: FeatureSet) -> Table:
+    return answer_table(
+        found.decision, ["size", "features"], [[len(found.features), ", ".join(found.features)]]
+    )
 
 
 def _cover_table(cover: RuleCover) -> Table:
@@ -200,9 +111,9 @@ def _robustness_table(found: Robustness) -> Table:
     return sheet(["row", "distance"], enumerate(found.distances))
 
 
-register(Tabulated, View("a table", _tabulated_text, _tabulated_fields))
-register(Explanation, View("an explanation", _explanation_text, _explanation_fields, table=_answer_table))
-register(Flip, View("a change", _flip_text, _flip_fields, measure="distance", table=_answer_table))
-register(FeatureSet, View("a set of features", _features_text, _features_fields, table=_answer_table))
+register(
+    Explanation, View("an explanation", _explanation_text, _explanation_fields, table=_explanation_table)
+)
+register(FeatureSet, View("a set of features", _features_text, _features_fields, table=_features_table))
 register(RuleCover, View("a list of rules", _cover_text, _cover_fields, table=_cover_table))
 register(Robustness, View("a verdict", _robustness_text, _robustness_fields, table=_robustness_table))

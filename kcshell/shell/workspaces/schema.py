@@ -31,7 +31,7 @@ from kcshell.reasoning.auditing import results as audits
 from kcshell.reasoning.queries import quantities
 from kcshell.shell.output.blocks import Grid
 from kcshell.shell.session import Assumption, Reply
-from kcshell.shell.views import answers, explanations, messages, posteriors, predictions
+from kcshell.shell.views import answers, messages, posteriors, predictions, tabulated
 from kcshell.structures import constraints
 from kcshell.structures.optimum import learnt
 from kcshell.structures.posterior import averaging, edges
@@ -145,7 +145,7 @@ SCHEMA = {
     "explanation": Record(results.Explanation, f"{_EXPLANATION} rules probability"),
     "flip": Record(results.Flip, f"{_EXPLANATION} instance distance changes decisions"),
     "features": Record(results.FeatureSet, f"{_EXPLANATION} features necessary"),
-    "explanations": Record(explanations.Tabulated, f"{_TABLE} answers met ignored method"),
+    "explanations": Record(tabulated.Tabulated, f"{_TABLE} answers met ignored method"),
     "rules": Record(results.RuleCover, f"{_ANSWER} rules lower covered upper under complete met"),
     "rule": Record(results.Rule, "fixed conditions"),
     "region": Record(results.Region, "conditions share rate"),

@@ -1,0 +1,86 @@
+"""One answer for each row of a table, as a table. Any answer whose view has a `table` may be among them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from kcshell.models.features import Instance
+from kcshell.models.table import Table
+from kcshell.shell.output.blocks import Block
+from kcshell.shell.output.numbers import plural
+from kcshell.shell.session import Reply, Session
+from kcshell.shell.views.base import Fields, View, excerpt, register, view_of
+from kcshell.shell.views.sheets import Cell, sheet
+
+
+class RowAnswer(Protocol):
+    @property
+    def met(self) -> bool: ...
+    @property
+    def method(self) -> str: ...
+    @property
+    def ignored(self) -> Mapping[str, tuple[str, ...]]: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tabulated(Table):
+    """A row for each reason, change or set of features in `answers`, which has one answer per instance."""
+
+    answers: tuple[RowAnswer, ...] = ()
+    met: bool = True
+    ignored: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    method: str = ""
+
+
+def decision_word(decision: str | bool) -> str:
+    return decision if isinstance(decision, str) else str(decision).lower()
+
+
+def decision_text(decision: str | bool, reply: Reply) -> str:
+    return f"{reply.subject} {'decides' if isinstance(decision, str) else 'is'} {decision_word(decision)}"
+
+
+def answer_table(decision: str | bool, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Table:
+    """The table of an answer about one instance."""
+    return sheet(["row", "decision", *header], (["0", decision_word(decision), *row] for row in rows))
+
+
+def answer_rows(answer: RowAnswer) -> list[Instance]:
+    convert = view_of(answer).table
+    assert convert is not None
+    table = convert(answer)
+    return [table.row(i) for i in range(len(table))]
+
+
+def tabulated(
+    asked: Table,
+    answers: Sequence[RowAnswer],
+    notes: tuple[str, ...] = (),
+    lines: Iterable[list[Instance]] | None = None,
+) -> Tabulated:
+    """The answers for the first rows of `asked`. `lines` are their `answer_rows`, if those are at hand."""
+    lines = map(answer_rows, answers) if lines is None else lines
+    rows = [{"row": "", **line} | {"row": str(i)} for i, own in enumerate(lines) for line in own]
+    return Tabulated(
+        Table.of(rows, rows[0] if rows else ["row", "decision"]).columns,
+        notes,
+        tuple(answers),
+        not notes and all(answer.met for answer in answers),
+        answers[0].ignored if answers else {},
+        ", ".join(dict.fromkeys(answer.method for answer in answers)),
+    )
+
+
+def _tabulated_text(table: Tabulated, reply: Reply, _: Session) -> Iterator[Block]:
+    yield f"{plural(len(table), 'row')}, for {plural(len(table.answers), 'decision')} of {reply.subject}"
+    yield from excerpt(list(table.by_name), len(table), lambda i: list(table.row(i).values()))
+    if not table.met:
+        yield "  the budget ran out, so some answers are missing or unproved"
+
+
+def _tabulated_fields(table: Tabulated, reply: Reply, session: Session) -> Fields:
+    answers = [view_of(answer).fields(answer, reply, session) for answer in table.answers]
+    return {"rows": len(table), "columns": list(table.by_name), "answers": answers, "met": table.met}
+
+
+register(Tabulated, View("a table", _tabulated_text, _tabulated_fields))
