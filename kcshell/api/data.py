@@ -1,6 +1,7 @@
 """From Python's values to cells, tables and instances."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from kcshell.errors import KcshellError
 from kcshell.formats.tables.cells import text as text
 from kcshell.formats.tables.letter_case import one_case
 from kcshell.models.features import Instance
-from kcshell.models.table import Column, Table
+from kcshell.models.identifiers import identifier, with_identifier
+from kcshell.models.table import Column, Identities, Row, Table
 
 FRAME = ValueCheck(
     "a table, a data frame or a dict of columns",
@@ -27,28 +29,45 @@ Frame = Annotated[Any, FRAME]
 
 
 @checked
-def table(frame: Frame) -> Table:
+def table(frame: Frame, id: str | None = None) -> Table:
     """A frame as a table. None and NaN are missing, and a categorical column is nominal.
+
+    id: the column that identifies the rows; by default a pandas index of labels, or one that is recognised
 
     >>> kc.table({"age": [20, None]}).row(1)
     {'age': '?'}
     """
-    return _table(frame)
+    return _table(frame, id)
 
 
-def _table(frame: Frame) -> Table:
+def _table(frame: Frame, id: str | None = None) -> Table:
     if isinstance(frame, Table):
-        return frame
+        return frame if id is None else frame.identified_by(id)
     names = list(frame if isinstance(frame, Mapping) else frame.columns)
     if len(set(map(str, names))) < len(names):
         raise KcshellError("two columns have the same name")
     for name in names:
         if is_single(frame[name]):
             raise KcshellError(f'the column "{name}" is a single value; a table needs a list of them')
-    columns = tuple(_in_one_case(column(str(name), frame[name])) for name in names)
+    columns = [column(str(name), frame[name]) for name in names]
     if len({len(each.codes) for each in columns}) > 1:
         raise KcshellError("the columns differ in length")
-    return Table(columns)
+    known = _index(frame.index) if hasattr(frame, "iloc") else None
+    id = id or (None if known and known.ids else identifier(columns))
+    return with_identifier(
+        Table(tuple(c if c.name == id else _in_one_case(c) for c in columns), identity=known), id
+    )
+
+
+def _index(index: Any) -> Identities:
+    """Unnamed whole numbers are the rows' numbers, which pandas keeps through filters. Others are ids."""
+    labels = np.asarray(index)
+    if index.name is None and labels.dtype.kind in "iu" and ((labels >= 0) & (labels < 2**31)).all():
+        return Identities(labels.astype(np.int32))
+    ids = column("" if index.name is None else str(index.name), index)
+    return Identities(
+        np.arange(len(labels), dtype=np.int32), replace(ids, nominal=labels.dtype.kind not in "iu"), True
+    )
 
 
 def _in_one_case(written: Column) -> Column:
@@ -79,7 +98,8 @@ def _values(cells: Any) -> Iterable[object]:
 def instance(values: Mapping[str, object]) -> Instance:
     """A row, from a mapping or a pandas series."""
     cells = values.values() if isinstance(values, Mapping) else _values(values)
-    return {str(name): text(value) for name, value in zip(values.keys(), cells, strict=True)}
+    row = {str(name): text(value) for name, value in zip(values.keys(), cells, strict=True)}
+    return Row(row, values.identity) if isinstance(values, Row) else row
 
 
 def rows(data: Frame) -> Table | Instance:

@@ -31,7 +31,7 @@ class Format:
 
 
 _TEXT = ("encoding",)
-_TABLE = ("columns", "nominal", "na")
+_TABLE = ("columns", "nominal", "na", "id")
 _DELIMITED = (*_TABLE, *_TEXT, "no_header", "separator")
 
 TABLES = {

@@ -29,6 +29,7 @@ class Options:
     labels: tuple[str, ...] = ()
     target: str | None = None
     special: tuple[str, ...] = ()
+    id: str | None = None
     skip_unnamed: bool = False
     budget: Budget = field(default_factory=Budget)
 

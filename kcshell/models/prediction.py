@@ -7,18 +7,17 @@ import numpy as np
 
 from kcshell.arrays import Bools, Floats, Ints
 from kcshell.budget import Budget
-from kcshell.display import Displayed
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import IMPOSSIBLE, Classifier
 from kcshell.models.inference.missing_values import partial_scores
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import Table
+from kcshell.models.table import Identified, Table
 
 _FEW_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Prediction(Displayed):
+class Prediction(Identified):
     """Row i is decided `labels[decisions[i]]`, and `posteriors[i]` has one probability per label.
 
     An `impossible` row has probability zero, and all its posteriors are given as 0. `unknown`
@@ -47,17 +46,19 @@ def require_readable(model: Classifier, table: Table) -> None:
         return
     for feature in model.features:
         column = table.column(feature.name)
-        unread = column.read(feature) < 0
-        if 2 * unread.sum() <= len(table) or 2 * (unread := unread & ~column.missing).sum() <= len(table):
+        counts = column.count_unread(feature)
+        if MISSING in column.texts:
+            counts[column.texts.index(MISSING)] = 0
+        if 2 * counts.sum() <= len(table):
             continue
         readable = (feature.read(text) is not None for text in column.texts if text != MISSING)
         if table.is_selection and any(readable):
             continue
-        commonest = np.argsort(-(counts := np.bincount(column.codes[unread])), kind="stable")[:4]
+        commonest = np.argsort(-counts, kind="stable")[:4]
         theirs = [column.texts[code] for code in commonest if counts[code]]
         ours = "numbers" if feature.numeric else _quoted(feature.values)
         raise KcshellError(
-            f'the model cannot read "{feature.name}" in {unread.sum():,} of {len(table):,} rows: the table '
+            f'the model cannot read "{feature.name}" in {counts.sum():,} of {len(table):,} rows: the table '
             f"has {_quoted(theirs)}, and the model knows {ours}; spell them alike, or write ? to sum them out"
         )
 
@@ -103,7 +104,9 @@ class Predictor:
             decisions[rows] = model.decide_logs(logs[rows])
         if model.points is not None:
             found = decisions, np.full(logs.shape, np.nan), np.zeros(len(logs), np.bool_), self._unknown
-            return Prediction(model.labels, *found, outside=self._outside, points=logs[:, 1])
+            return Prediction(
+                model.labels, *found, outside=self._outside, nearest=self._nearest, points=logs[:, 1]
+            )
         highest = logs.max(axis=1)
         impossible = highest == -np.inf
         weights = np.exp(logs - np.where(impossible, 0, highest)[:, None], out=logs)

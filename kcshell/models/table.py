@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 
@@ -110,10 +110,25 @@ class Column:
         """How many rows `read` gives a value that is not their own."""
         if len(self.texts) <= feature.arity and set(self.texts) <= set(feature.values):
             return 0
-        return int(np.count_nonzero(self.read(feature) != self.encode(feature)))
+        other = self._positions(feature, nearest=True) != self._positions(feature, nearest=False)
+        return int(self.counts[other].sum())
+
+    def count_unread(self, feature: Feature) -> Indices:
+        """How many rows hold each text, or 0 for a text that `read` gives a value."""
+        return np.where(self._positions(feature, nearest=True) < 0, self.counts, 0)
+
+    @cached_property
+    def _latest(self) -> dict[bool, tuple[Feature, Indices]]:
+        return {}
 
     def _positions(self, feature: Feature, *, nearest: bool) -> Indices:
-        """The position of each of the `texts` among the feature's values."""
+        """The position of each of the `texts` among the feature's values. Those of the last one are kept."""
+        latest = self._latest.get(nearest)
+        if latest is None or latest[0] is not feature:
+            latest = self._latest[nearest] = feature, self._find(feature, nearest=nearest)
+        return latest[1]
+
+    def _find(self, feature: Feature, *, nearest: bool) -> Indices:
         for word in self.joined if feature.catch_all is not None else ():
             if len(set(map(feature.read, word))) > 1:
                 raise KcshellError(
@@ -142,8 +157,96 @@ class Column:
         return found
 
 
+@dataclass(frozen=True)
+class RowIdentity:
+    """Row `row` of a table was row `source_row` of the file or frame, and has the identifier `id`."""
+
+    row: int
+    source_row: int
+    id: str | None = None
+
+    @property
+    def details(self) -> str:
+        """What the row's position does not tell."""
+        moved = [f"source row {self.source_row}"] * (self.source_row != self.row)
+        return ", ".join(moved if self.id is None else [*moved, f"id {self.id}"])
+
+    def __str__(self) -> str:
+        return f"row {self.row} ({self.details})" if self.details else f"row {self.row}"
+
+
 @dataclass(frozen=True, eq=False)
-class Table(Displayed):
+class Identities:
+    """Which rows these are: their `numbers` in the file or frame, from 0, and their `ids` as written.
+
+    If `indexed`, the ids are a frame's index. If `answered`, the rows are answers about those rows.
+    """
+
+    numbers: Indices
+    ids: Column | None = None
+    indexed: bool = False
+    answered: bool = False
+
+    @classmethod
+    def of_one(cls, row: RowIdentity) -> "Identities":
+        return cls(
+            np.array([row.source_row], np.int32), None if row.id is None else Column.of("id", [row.id])
+        )
+
+    def select(self, rows: slice | Bools | Ints) -> "Identities":
+        ids = self.ids and replace(self.ids, codes=self.ids.codes[rows])
+        return replace(self, numbers=self.numbers[rows], ids=ids)
+
+    def at(self, row: int) -> RowIdentity:
+        text = self.ids.texts[self.ids.codes[row]] if self.ids else MISSING
+        return RowIdentity(int(row), int(self.numbers[row]), None if text == MISSING else text)
+
+    @property
+    def source_row(self) -> list[int]:
+        return [*self.numbers.tolist()]
+
+    @property
+    def id(self) -> list[str | None] | None:
+        if self.ids is None:
+            return None
+        texts = map(self.ids.texts.__getitem__, self.ids.codes.tolist())
+        return [None if text == MISSING else text for text in texts]
+
+
+@dataclass(frozen=True, eq=False)
+class Identified(Displayed):
+    """A value that may be about rows of a table, and then knows which."""
+
+    identity: Identities | RowIdentity | None = field(default=None, kw_only=True, compare=False, repr=False)
+
+    @property
+    def source_row(self) -> Any:
+        """The row's number in the loaded file, from 0, or a list of them."""
+        return self.identity and self.identity.source_row
+
+    @property
+    def id(self) -> Any:
+        """The row's identifier as written, or a list of them, or None if there is none."""
+        return self.identity and self.identity.id
+
+
+class Row(dict[str, str]):
+    """An instance that was taken from a table. `row | changes` is still about that row."""
+
+    def __init__(self, cells: Instance, identity: RowIdentity) -> None:
+        super().__init__(cells)
+        self.identity = identity
+
+    def __or__(self, changes: Instance) -> "Row":  # type: ignore[override]
+        return Row({**self, **changes}, self.identity)
+
+    @property
+    def cells(self) -> dict[str, str]:
+        return dict(self)
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Identified):
     """Columns of equal length, with distinct names. `notes` say what reading skipped or changed."""
 
     columns: tuple[Column, ...]
@@ -157,7 +260,8 @@ class Table(Displayed):
     def of_one(cls, instance: Instance) -> "Table":
         """One row. An empty instance gets a nameless column, since a row needs one."""
         row = instance or {"": ""}
-        return cls.of([row], row)
+        identity = Identities.of_one(row.identity) if isinstance(row, Row) else None
+        return replace(cls.of([row], row), identity=identity)
 
     def __repr__(self) -> str:
         return f"<Table: {len(self)} rows, {len(self.columns)} columns>"
@@ -169,18 +273,35 @@ class Table(Displayed):
     def by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
 
+    @cached_property
+    def identities(self) -> Identities:
+        """Rows that come from no file or frame have their positions."""
+        known = self.identity
+        return known if isinstance(known, Identities) else Identities(np.arange(len(self), dtype=np.int32))
+
+    def identified_by(self, name: str) -> "Table":
+        """The table whose rows take their ids from this column."""
+        if (ids := self.column(name)).joined:
+            first, second, *_ = ids.joined[0]
+            raise KcshellError(
+                f'"{first}" and "{second}" in "{name}" were joined on reading; give --id when loading'
+            )
+        return replace(self, identity=replace(self.identities, ids=ids, indexed=False))
+
     def column(self, name: str) -> Column:
         if name not in self.by_name:
             raise KcshellError(f'the table has no column "{name}"{suggestion(name, self.by_name)}')
         return self.by_name[name]
 
-    def row(self, index: int) -> Instance:
+    def row(self, index: int) -> Row:
         if not 0 <= index < len(self):
             raise KcshellError(f"there is no row {index}: the table has {len(self)} rows, counted from 0")
-        return {column.name: column.texts[column.codes[index]] for column in self.columns}
+        cells = {column.name: column.texts[column.codes[index]] for column in self.columns}
+        return Row(cells, self.identities.at(index))
 
     def select(self, rows: slice | Bools | Ints) -> "Table":
-        return Table(tuple(replace(c, codes=c.codes[rows]) for c in self.columns))
+        columns = tuple(replace(c, codes=c.codes[rows]) for c in self.columns)
+        return Table(columns, identity=self.identities.select(rows) if columns else None)
 
     @property
     def is_selection(self) -> bool:
@@ -192,4 +313,4 @@ class Table(Displayed):
         fixed = {
             name: Column(name, (value,), np.zeros(len(self), np.int32)) for name, value in values.items()
         }
-        return Table(tuple((self.by_name | fixed).values()))
+        return Table(tuple((self.by_name | fixed).values()), identity=self.identity)

@@ -23,7 +23,7 @@ def data_warnings(columns: Sequence[Column], lines: Indices, options: Options) -
     notes = list(_about_rows(columns, lines))
     for column in columns:
         options.budget.check()
-        if column.numbers is None and column.name not in options.nominal:
+        if column.numbers is None and column.name not in (options.id, *options.nominal):
             notes += filter(None, (_stray_text(column, lines), _near_duplicates(column, lines)))
     if len(notes) > MAX_NOTES:
         notes[MAX_NOTES:] = [f"notes like these that are not shown: {len(notes) - MAX_NOTES:,}"]

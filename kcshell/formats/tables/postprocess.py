@@ -31,6 +31,7 @@ def finish(columns: list[Column], options: Options, line: int, lines: Indices, s
     table = text_table(columns, options, separator)
     if not options.no_header:
         _check_header(columns, table, options, line)
+    options = replace(options, id=ids.name if (ids := table.identities.ids) else None)
     return replace(table, notes=(*notes, *table.notes, *data_warnings(table.columns, lines, options)))
 
 

@@ -10,6 +10,7 @@ from kcshell.formats.tables import amounts, missing
 from kcshell.formats.tables.amounts import DecimalMark
 from kcshell.formats.tables.cells import respelt
 from kcshell.formats.tables.letter_case import one_case
+from kcshell.models.identifiers import identifier, named_identifier, with_identifier
 from kcshell.models.spelling import MISSING
 from kcshell.models.table import Column, Numerals, Table
 
@@ -29,7 +30,10 @@ def text_table(columns: Sequence[Column], options: Options, separator: str) -> T
     """The table of a format in which any cell may be text: delimited, or with no `separator` a sheet."""
     columns, notes = _named(columns, options.columns)
     columns = [missing.blanked(column, options.na) if options.na else column for column in columns]
-    readings = [{} if c.name in options.nominal else _readings(c, options, separator) for c in columns]
+    ids = options.id or named_identifier(columns)
+    readings = [
+        {} if c.name in (ids, *options.nominal) else _readings(c, options, separator) for c in columns
+    ]
     shown = {mark for found in readings if len(found) == 1 for mark in found}
     read, markers, blanked, converted = [], set[str](), [], []
     for column, found in zip(columns, readings, strict=True):
@@ -39,7 +43,7 @@ def text_table(columns: Sequence[Column], options: Options, separator: str) -> T
             read.append(column)
             continue
         if texts is None:
-            absent = missing.markers_among_words(column) if options.na is None else ()
+            absent = missing.markers_among_words(column) if options.na is None and column.name != ids else ()
             texts = [MISSING if text in absent else text for text in column.texts]
         changes = {old: new for old, new in zip(column.texts, texts, strict=True) if old != new}
         if gone := [old for old, new in changes.items() if new == MISSING]:
@@ -93,16 +97,16 @@ def _chosen(
 
 
 def _in_one_case(columns: Sequence[Column], options: Options, notes: list[str]) -> Table:
-    folded, merged = [], []
+    folded, merged, ids = [], [], options.id or identifier(columns)
     for column in columns:
         options.budget.check()
-        folded.append(column if column.name in options.nominal else one_case(column))
+        folded.append(column if column.name in (ids, *options.nominal) else one_case(column))
         if len(folded[-1].texts) < len(column.texts):
             merged.append(column.name)
     if merged:
         note = f"joined values that differ only in case in {_listed(merged)}; --nominal keeps them apart"
         notes = [*notes, note]
-    return Table(tuple(folded), tuple(notes))
+    return with_identifier(Table(tuple(folded), tuple(notes)), ids)
 
 
 def _listed(names: Collection[str]) -> str:

@@ -86,6 +86,7 @@ def load(
     labels: Sequence[Annotated[str, word("LABEL", "a label")]] = (),
     target: Annotated[str, word("NAME", "a name")] | None = None,
     special: Sequence[Annotated[str, word("CODE", "a code")]] = (),
+    id: Annotated[str, word("COLUMN", "a column")] | None = None,
     budget: Limit = None,
     _session: Session | None = None,
 ) -> Any:
@@ -105,6 +106,7 @@ def load(
     labels: what a scorecard decides below the cutoff, and from it up
     target: the name of a scorecard's class; by default "class"
     special: the codes that fall in a scorecard's Special bins
+    id: the column that identifies the rows, kept as written; by default one that is recognised
 
     >>> kc.save(d, "loans.csv")
     >>> len(kc.load("loans.csv")) == len(d)
@@ -115,8 +117,14 @@ def load(
     path, session, markers = Path(path), _session or Session(), None if na is None else tuple(na)
     reading = no_header, tuple(columns), tuple(nominal), markers, sheet, separator, encoding, parents
     card = cutoff, tuple(labels), target, tuple(special)
-    value = files.load(path, format, Options(*reading, *card, budget=budget or Budget()), _formats(session))
+    value = files.load(
+        path, format, Options(*reading, *card, id, budget=budget or Budget()), _formats(session)
+    )
     if isinstance(value, Reply):
+        if id is not None:
+            if not isinstance(value.value, Table):
+                raise KcshellError("--id applies to a table, and this file holds none")
+            value = value._replace(value=value.value.identified_by(id))
         if not nominal and missing == "keep":
             return session if isinstance(value.value, Message) and _session is None else value
         value = value.value
@@ -135,7 +143,8 @@ def load(
 def _complete_rows(table: Table) -> Table:
     gaps = np.any([column.missing for column in table.columns], axis=0)
     note = f"left out {gaps.sum():,} of {len(table):,} rows with a missing value"
-    return Table(tuple(only_rows(column, ~gaps) for column in table.columns), (*table.notes, note))
+    columns = tuple(only_rows(column, ~gaps) for column in table.columns)
+    return Table(columns, (*table.notes, note), identity=table.identities.select(~gaps))
 
 
 def _formats(session: Session) -> "dict[str, Format]":
@@ -152,7 +161,7 @@ def _formats(session: Session) -> "dict[str, Format]":
 
         return pack(session, reply if isinstance(reply, Reply) else None, budget)
 
-    return FORMATS | {"kcw": Format(read, write, ("nominal",))}
+    return FORMATS | {"kcw": Format(read, write, ("nominal", "id"))}
 
 
 @topic.command(

@@ -17,10 +17,14 @@ from kcshell.shell.output.blocks import Block, Grid
 from kcshell.shell.output.numbers import plural, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.base import MAX_ROWS, Fields, View, excerpt, listing, register
+from kcshell.shell.views.identities import rows_excerpt
 from kcshell.shell.views.sheets import sheet
 
 _SMALL_NETWORK = 100
 """Up to this many probabilities, `show` prints them."""
+
+_SMALL_TABLE, _FIRST_ROWS, _FIRST_COLUMNS = 20, 5, 8
+"""`show` prints all the rows of a small table, and a corner of any other."""
 
 _STRUCTURES = {"tan": "a TAN classifier", "nb": "a naive Bayes classifier"}
 
@@ -35,6 +39,21 @@ def _table_text(table: Table, reply: Reply, _: Session) -> Iterator[Block]:
     if reply.detailed:
         header = ["column", "type", "missing", "values"]
         yield from excerpt(header, len(table.columns), lambda i: _column_row(table.columns[i]))
+        if len(table):
+            yield from _rows_text(table)
+
+
+def _rows_text(table: Table) -> Iterator[Block]:
+    small, ids = len(table) <= _SMALL_TABLE, table.identities.ids
+    names = {ids.name} if ids and not table.identities.indexed else set()
+    names |= {"row", "source_row", "id"} if table.identities.answered else set()
+    columns = [column for column in table.columns if column.name not in names]
+    shown = columns[: MAX_ROWS if small else _FIRST_COLUMNS]
+    part = "its rows" if small else f"its first {_FIRST_ROWS} rows"
+    part += f", in {len(shown)} of the columns" if len(shown) < len(columns) else ""
+    yield f"  {part}" + (f'; the id is "{ids.name}":' if ids and ids.name not in ("", "id") else ":")
+    known = table.identities.select(slice(None if small else _FIRST_ROWS))
+    yield from rows_excerpt(known, [c.name for c in shown], lambda i: [c.texts[c.codes[i]] for c in shown])
 
 
 def _column_row(column: Column) -> list[str]:

@@ -7,20 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from kcshell.arrays import Bools, Floats
-from kcshell.display import Displayed
 from kcshell.models.evaluation import Evaluation
 from kcshell.models.prediction import Prediction
 from kcshell.models.spelling import format_number
-from kcshell.models.table import Table
+from kcshell.models.table import Identified, Identities, Table
 from kcshell.shell.output.blocks import Block, Grid
-from kcshell.shell.output.numbers import plural, spell_probability
+from kcshell.shell.output.numbers import plural, round_down, round_up, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.base import Fields, View, excerpt, listing, register
+from kcshell.shell.views.identities import rows_excerpt
 from kcshell.shell.views.sheets import sheet
 
 
 @dataclass(frozen=True, eq=False)
-class Truths(Displayed):
+class Truths(Identified):
     """Whether a formula holds in each row, and whether one of its models summed out a value there."""
 
     rows: Bools
@@ -43,10 +43,10 @@ def prediction_text(prediction: Prediction, reply: Reply, _: Session) -> Iterato
             " (impossible input)" if prediction.impossible[i] else ""
         )
         decision += " (outside)" if count > 1 and outside[i] else ""
-        return [str(i), decision, *map(spell, scores[i])]
+        return [decision, *map(spell, scores[i])]
 
     if count == 1:
-        _number, decision, *posteriors = row(0)
+        decision, *posteriors = row(0)
         yield f"{reply.subject} decides {decision}"
         if pointed:
             yield f"  {posteriors[0]} points"
@@ -58,11 +58,11 @@ def prediction_text(prediction: Prediction, reply: Reply, _: Session) -> Iterato
         shares = listing([f"{label} on {n:,}" for label, n in zip(labels, tally, strict=True)], 20)
         noun = "points" if pointed else "posteriors"
         yield f"{reply.subject} decides {shares} of {plural(count, 'row')}; its {noun}:"
-        yield from excerpt(["row", "decision", *heads], count, row)
+        yield from rows_excerpt(_identities(prediction, count), ["decision", *heads], row)
         if impossible := int(prediction.impossible.sum()):
             yield f"  {plural(impossible, 'impossible row')}: the model gives them probability 0"
     yield from _summed_out(prediction.unknown)
-    yield from _outside_text(outside)
+    yield from _outside_text(prediction, outside)
     if prediction.nearest:
         counts = listing([f"{name} ({count:,})" for name, count in prediction.nearest.items()])
         numbers = plural(sum(prediction.nearest.values()), "number")
@@ -80,15 +80,25 @@ def _outside(prediction: Prediction) -> Bools:
     return np.zeros_like(prediction.impossible) if prediction.outside is None else prediction.outside
 
 
-def _outside_text(outside: Bools | None) -> Iterator[Block]:
-    if outside is not None and (rows := [*map(str, np.flatnonzero(outside).tolist())]):
-        which = (
-            "this input lies"
-            if len(outside) == 1
-            else f"row {rows[0]} lies"
-            if len(rows) == 1
-            else f"rows {listing(rows)} lie"
-        )
+def _identities(answer: Identified, count: int) -> Identities:
+    known = answer.identity
+    return known if isinstance(known, Identities) else Identities(np.arange(count, dtype=np.int32))
+
+
+def _named_rows(answer: Identified, marked: Bools, limit: int = 8) -> str:
+    """By their numbers in the file, and their ids."""
+    known, rows = _identities(answer, len(marked)), np.flatnonzero(marked)
+    noun = "row" if (known.numbers[rows] == rows).all() else "source row"
+    picked = known.select(rows)
+    ids = picked.id or [None] * len(rows)
+    names = [f"{n}" if id is None else f"{n} (id {id})" for n, id in zip(picked.source_row, ids, strict=True)]
+    return f"{noun}{'s' * (len(rows) > 1)} {listing(names, limit)}"
+
+
+def _outside_text(answer: Identified, outside: Bools | None) -> Iterator[Block]:
+    if outside is not None and outside.any():
+        which = "this input" if len(outside) == 1 else _named_rows(answer, outside)
+        which += " lies" if outside.sum() == 1 else " lie"
         yield f"  {which} outside the values that proofs range over"
 
 
@@ -114,8 +124,8 @@ def _truths_text(truths: Truths, reply: Reply, _: Session) -> Iterator[Block]:
     else:
         yield f"{reply.subject} is true of {truths.rows.sum():,} of {plural(len(truths.rows), 'row')}"
         if truths.rows.any():
-            yield f"  rows {listing([str(i) for i in np.flatnonzero(truths.rows).tolist()], 20)}"
-    yield from _outside_text(truths.outside)
+            yield f"  {_named_rows(truths, truths.rows, 20)}"
+    yield from _outside_text(truths, truths.outside)
 
 
 def _truths_fields(truths: Truths, *_: object) -> Fields:
@@ -145,7 +155,9 @@ def _evaluation_text(evaluation: Evaluation, reply: Reply, _: Session) -> Iterat
         [
             _MEASURES[name],
             f"{value:.4g}",
-            " to ".join(f"{end:.4g}" for end in evaluation.intervals.get(name, ())),
+            f"{round_down(ends[0])} to {round_up(ends[1])}"
+            if (ends := evaluation.intervals.get(name))
+            else "",
         ]
         for name, value in measures.items()
         if value is not None

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from kcshell.errors import in_python
 from kcshell.models.classifier import Classifier
 from kcshell.models.spelling import MISSING
@@ -53,7 +55,15 @@ def html(value: object) -> str:
 def frame(value: object) -> Any:
     import pandas
 
-    return pandas.DataFrame({column.name: _cells(column) for column in views.as_table(value).columns})
+    table = views.as_table(value)
+    known, cells = table.identities, {column.name: _cells(column) for column in table.columns}
+    index = pandas.Index(known.numbers, int) if (known.numbers != np.arange(len(table))).any() else None
+    if known.ids and known.indexed:
+        index = pandas.Index(_cells(known.ids), name=None if known.answered else known.ids.name or None)
+    elif known.ids and known.ids.name in cells and not known.answered:
+        read = cells[known.ids.name]
+        cells[known.ids.name] = read if [*map(str, read)] == known.id else known.id
+    return pandas.DataFrame(cells, index)
 
 
 def _cells(column: Column) -> Any:

@@ -1,15 +1,16 @@
 """One answer for each row of a table, as a table. Any answer whose view has a `table` may be among them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 from kcshell.models.features import Instance
-from kcshell.models.table import Table
+from kcshell.models.table import Identified, Table
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.base import Fields, View, excerpt, register, view_of
+from kcshell.shell.views.identities import about, identity_fields, rows_excerpt, with_identity
 from kcshell.shell.views.sheets import Cell, sheet
 
 
@@ -61,25 +62,39 @@ def tabulated(
     """The answers for the first rows of `asked`. `lines` are their `answer_rows`, if those are at hand."""
     lines = map(answer_rows, answers) if lines is None else lines
     rows = [{"row": "", **line} | {"row": str(i)} for i, own in enumerate(lines) for line in own]
-    return Tabulated(
+    table = Tabulated(
         Table.of(rows, rows[0] if rows else ["row", "decision"]).columns,
         notes,
-        tuple(answers),
+        tuple(_numbered(answer, asked, i) for i, answer in enumerate(answers)),
         not notes and all(answer.met for answer in answers),
         answers[0].ignored if answers else {},
         ", ".join(dict.fromkeys(answer.method for answer in answers)),
     )
+    table = about(table, asked)
+    return replace(table, columns=with_identity(table, table).columns)
+
+
+def _numbered(answer: Any, asked: Table, row: int) -> Any:
+    return replace(answer, identity=asked.identities.at(row)) if isinstance(answer, Identified) else answer
 
 
 def _tabulated_text(table: Tabulated, reply: Reply, _: Session) -> Iterator[Block]:
     yield f"{plural(len(table), 'row')}, for {plural(len(table.answers), 'decision')} of {reply.subject}"
-    yield from excerpt(list(table.by_name), len(table), lambda i: list(table.row(i).values()))
+    if table.identity is None:  # from an older file
+        yield from excerpt(list(table.by_name), len(table), lambda i: list(table.row(i).values()))
+    else:
+        shown = [c for c in table.columns if c.name not in ("row", "source_row", "id")]
+        yield from rows_excerpt(
+            table.identities, [c.name for c in shown], lambda i: [c.texts[c.codes[i]] for c in shown]
+        )
     if not table.met:
         yield "  the budget ran out, so some answers are missing or unproved"
 
 
 def _tabulated_fields(table: Tabulated, reply: Reply, session: Session) -> Fields:
-    answers = [view_of(answer).fields(answer, reply, session) for answer in table.answers]
+    answers = [
+        identity_fields(answer) | view_of(answer).fields(answer, reply, session) for answer in table.answers
+    ]
     return {"rows": len(table), "columns": list(table.by_name), "answers": answers, "met": table.met}
 
 

@@ -19,7 +19,7 @@ from kcshell.models.features import Feature
 from kcshell.models.learning.training import Encoded, TrainingSet, training_set
 from kcshell.models.network import Network, Variable
 from kcshell.models.recipe import Recipe
-from kcshell.models.spelling import WITHHELD
+from kcshell.models.spelling import WITHHELD, without_case
 from kcshell.models.table import FEW_NUMBERS, Column, Numerals, Table
 from kcshell.reasoning.auditing.attributions import Attribution
 from kcshell.reasoning.compiled import Compilation, DiagramFormula, GeneratorObdd
@@ -119,7 +119,8 @@ class Redaction:
     def _without_mentions(self, value: Any) -> Any:
         match value:
             case Witness():
-                return replace(value, decisions=tuple((self._stand_in(m), c) for m, c in value.decisions))
+                decisions = tuple((self._stand_in(m), c) for m, c in value.decisions)
+                return replace(value, instance=dict(value.instance), decisions=decisions)
             case Flip():
                 changed = {name for change in value.changes for name in change}
                 value = replace(value, instance={n: v for n, v in value.instance.items() if n in changed})
@@ -165,7 +166,9 @@ def _used_texts(column: Column) -> tuple[tuple[str, ...] | Numerals, Indices]:
 
 def _recoded(column: Column, texts: tuple[str, ...] | Numerals, codes: Indices) -> Column:
     """It stays numeric or nominal, whatever the remaining texts look like."""
-    own = replace(column, texts=texts, codes=codes[column.codes])
+    words = set(map(without_case, texts)) if column.joined else ()
+    joined = tuple(word for word in column.joined if without_case(word[0]) in words)
+    own = replace(column, texts=texts, codes=codes[column.codes], joined=joined)
     if len(texts) == len(column.texts) or (own.numbers is None) == (column.numbers is None):
         return own
     if column.numbers is None:
