@@ -26,6 +26,7 @@ from kcshell.shell.views import (  # noqa: F401
     tabulated,
 )
 from kcshell.shell.views.base import Fields, listing, view_of
+from kcshell.shell.views.identities import identity_fields, identity_text, with_identity
 
 __all__ = ["as_table", "describe", "fields", "notes", "noun", "with_notes"]
 
@@ -36,10 +37,10 @@ def noun(value: object) -> str:
 
 def as_table(value: object) -> Table:
     if isinstance(value, Table):
-        return value
+        return with_identity(value, value)
     if (convert := view_of(value).table) is None:
         raise KcshellError(f"{noun(value)} has no rows and columns to save; a .kcw file holds any value")
-    return convert(value)
+    return with_identity(convert(value), value)
 
 
 def describe(reply: Reply, session: Session) -> list[Block]:
@@ -48,6 +49,7 @@ def describe(reply: Reply, session: Session) -> list[Block]:
         blocks[1:1] = learning.search_lines(reply.search)
     if isinstance(reply.value, Verdict):
         blocks += answers.domain_text(reply.value)
+    blocks += identity_text(reply.value)
     if reply.restrictions:
         blocks.append(f"  assuming {listing([shorten(text, 200) for text in reply.restrictions], 20)}")
     for feature, values in _ignored(reply).items():
@@ -57,6 +59,7 @@ def describe(reply: Reply, session: Session) -> list[Block]:
 
 def fields(reply: Reply, session: Session) -> Fields:
     result = view_of(reply.value).fields(reply.value, reply, session)
+    result = identity_fields(reply.value) | result
     if reply.search:
         result |= learning.search_fields(reply.search)
     if hasattr(reply.value, "ignored"):

@@ -47,13 +47,13 @@ class Workspace(NamedTuple):
     eps: float
 
 
-_TABLE = "columns notes"
+_TABLE = "columns notes identity"
 _ANSWER = "ignored notes method"
 _VERDICT = f"{_ANSWER} outcome witnesses domain -proofs"
 _NUMBER = f"{_ANSWER} lower upper exact met fraction estimate domain left_out query=refine"
 _EXPLANATION = f"{_ANSWER} decision complete met"
 _COMPILATION = f"{_ANSWER} gap exact met nodes order frontier layers under backend"
-_PREDICTION = "labels decisions posteriors impossible unknown outside nearest points"
+_PREDICTION = "labels decisions posteriors impossible unknown outside nearest points identity"
 _MODEL = "class=target features factors threshold ties training recipe notes"
 
 _MODEL_PARTS = {
@@ -75,7 +75,10 @@ SCHEMA = {
     "grid": Record(Grid, "header rows"),
     # Tables and models
     "table": Record(table.Table, _TABLE),
-    "column": Record(table.Column, "name values=texts codes nominal -joined"),
+    "column": Record(table.Column, "name values=texts codes nominal joined"),
+    "identities": Record(table.Identities, "numbers ids indexed answered"),
+    "row identity": Record(table.RowIdentity, "row source_row id"),
+    "row": Record(table.Row, "cells identity"),
     "numbers": Record(table.Numerals, "numbers"),
     "feature": Record(
         features.Feature, "name values numbers cuts aliases order verbatim", training=_HISTOGRAM
@@ -112,7 +115,9 @@ SCHEMA = {
     "assertion": Record(answers.Assertion, f"{_VERDICT} evidence name"),
     "robustness": Record(results.Robustness, f"{_VERDICT} radius distances"),
     "property": Record(
-        audits.PropertyVerdict, f"{_VERDICT} affected", origin=Record(audits.NearestRow, "row distance")
+        audits.PropertyVerdict,
+        f"{_VERDICT} affected",
+        origin=Record(audits.NearestRow, "row distance"),
     ),
     "outcome": Record(results.Outcome, "value"),
     "witness": Record(results.Witness, "instance decisions impossible"),
@@ -135,7 +140,7 @@ SCHEMA = {
     ),
     # Predictions, explanations and audits
     "prediction": Record(prediction.Prediction, _PREDICTION),
-    "truths": Record(predictions.Truths, "rows outside"),
+    "truths": Record(predictions.Truths, "rows outside identity"),
     "evaluation": Record(
         evaluation.Evaluation,
         "accuracy labels confusion unknown notes unknown_rows seen_rows label auc log_loss brier calibration "
