@@ -189,11 +189,26 @@ class Region:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Swap:
+    """The `share` of all inputs that go from one decision to another: `exact`, or estimated from samples.
+
+    Under a table, that is so many `rows`.
+    """
+
+    before: str
+    after: str
+    share: float
+    exact: bool
+    rows: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Difference(Probability):
     """How often two disagree. Every input of a rule is proved to; `regions` are estimated from samples."""
 
     rules: tuple[Rule, ...] = ()
     regions: tuple[Region, ...] = ()
+    swaps: tuple[Swap, ...] = ()
     witnesses: tuple[Witness, ...] = ()
 
 
@@ -203,6 +218,7 @@ class Explanation(Answer):
 
     `complete` says that no other reason exists. Without `met`, the budget ran out before a reason was
     proved minimal or smallest, or before all were found. A `probability` says how likely, not forced.
+    `ranking` has the reasons' features, with the most at stake first, where that is known.
     """
 
     decision: str | bool
@@ -210,6 +226,7 @@ class Explanation(Answer):
     complete: bool
     met: bool
     probability: Probability | None = None
+    ranking: tuple[str, ...] = ()
 
     @property
     def reasons(self) -> tuple[Instance, ...]:
@@ -241,6 +258,33 @@ class FeatureSet(Answer):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ShortRule:
+    """Proved lower bounds: `precision` on P(formula | conditions), `coverage` on P(conditions | formula).
+
+    Under a table they are exact, and so many `rows` meet the conditions.
+    """
+
+    conditions: tuple[Condition, ...]
+    precision: float
+    coverage: float
+    rows: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShortRules:
+    """Rules of at most `max_conditions` that reach `precision`. Together they have at least this `coverage`.
+
+    Without `met`, the budget ended the search.
+    """
+
+    rules: tuple[ShortRule, ...]
+    precision: float
+    max_conditions: int
+    coverage: float
+    met: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class RuleCover(Answer):
     """Probabilities: `lower` of the fixed values, `covered` of the conditions, `upper` of the formula."""
 
@@ -251,6 +295,7 @@ class RuleCover(Answer):
     under: object
     complete: bool
     met: bool
+    short: ShortRules | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

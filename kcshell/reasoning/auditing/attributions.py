@@ -1,7 +1,8 @@
-"""What `shap` returns."""
+"""What `shap` and `adverse` return."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
@@ -24,6 +25,8 @@ class Attribution(Answer):
     under: Table
     unit: str = "log-odds"
     """For a scorecard, "score": the sum and the values are then in points."""
+    threshold: float | None = None
+    """The sum at which the model starts to prefer `label`. Files of older versions lack it."""
 
     @property
     def log_odds(self) -> float:
@@ -42,3 +45,41 @@ class Attributions(Table):
     ignored: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     method: str = ""
     unit: str = "log-odds"
+    threshold: float | None = None
+
+
+Reference = Literal["cutoff", "all", "best"]
+
+
+@dataclass(frozen=True)
+class AdverseFactor:
+    """The feature's value costs the applicant so many `points`, against the reference."""
+
+    feature: str
+    value: str
+    points: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice(Answer):
+    """Why `decision` is not `label`: its `score` against the decision does not pass the `threshold`.
+
+    The `factors` come worst first, measured against `background` rows of `under`. `enough` says whether
+    other values of them alone give `label`; it is None if the budget ran out. A row that has the label has
+    none of these.
+    """
+
+    decision: str
+    label: str
+    reference: Reference
+    under: Table | None
+    unit: str
+    factors: tuple[AdverseFactor, ...] = ()
+    enough: bool | None = None
+    score: float | None = None
+    threshold: float | None = None
+    background: int = 0
+
+    @property
+    def met(self) -> bool:
+        return self.enough is not None or self.decision == self.label

@@ -16,6 +16,7 @@ from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier, best_labels
+from kcshell.models.factors import Factor
 from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING, format_number
 from kcshell.models.table import Column, Table
@@ -55,7 +56,7 @@ class Odds:
 
 
 @dataclass(frozen=True, eq=False)
-class _Background:
+class Background:
     codes: Codes
     rows: int
     notes: tuple[str, ...]
@@ -80,11 +81,11 @@ def shap(
     for name in (name for name in names if name not in instance):
         raise KcshellError(f'the instance has no value for "{name}"')
     codes = {f.name: np.array([f.index(instance[f.name], nearest=True)], np.int32) for f in model.features}
-    if _restricts(given):
+    if restricts(given):
         from kcshell.reasoning.explaining.explainer import Explainer
 
         Explainer(model, given, budget).case(instance, budget)
-    background = _background(model, under, given, budget)
+    background = background_of(model, under, given, budget)
     found = _solve(model, codes, 1, background, odds, budget)
     for factor in np.flatnonzero(found.zeros[0]):
         scope = ", ".join(f'"{name}"' for name in model.factors[factor].scope) or "the prior"
@@ -99,7 +100,8 @@ def shap(
         under=under,
         notes=background.notes,
         method=_METHOD,
-        unit=_unit(model),
+        unit=unit_of(model),
+        threshold=threshold_of(model, found.labels[0], found.rivals[0]),
     )
 
 
@@ -107,12 +109,12 @@ def shap_table(
     model: Classifier, table: Table, under: Table, odds: Odds, given: Formula, budget: Budget
 ) -> Attributions:
     """The values of each row that satisfies `given`."""
-    rows = np.flatnonzero(_satisfying(table, given, "table", budget))
+    rows = np.flatnonzero(satisfying(table, given, "table", budget))
     codes = {feature.name: table.column(feature.name).read(feature)[rows] for feature in model.features}
     for name, column in codes.items():
         for row in rows[column < 0][:1].tolist():
             raise KcshellError(f'row {row}: the model has no value "{table.row(row)[name]}" of "{name}"')
-    background = _background(model, under, given, budget)
+    background = background_of(model, under, given, budget)
     found = _solve(model, codes, len(rows), background, odds, budget)
     notes = list(background.notes)
     if len(rows) < len(table):
@@ -120,22 +122,40 @@ def shap_table(
     if voided := found.zeros.any(axis=1).sum():
         notes.append(_INFINITE.format(f"{voided:,} of the rows, shown as {MISSING}, meet"))
     columns = tuple(_columns(model, rows, found, budget))
-    return Attributions(columns, tuple(notes), background.rows, under, method=_METHOD, unit=_unit(model))
+    return Attributions(
+        columns,
+        tuple(notes),
+        background=background.rows,
+        under=under,
+        method=_METHOD,
+        unit=unit_of(model),
+        threshold=threshold_of(model, found.labels[0], found.rivals[0]),
+    )
 
 
-def _unit(model: Classifier) -> str:
+def threshold_of(model: Classifier, label: int, rival: int) -> float:
+    """Where the model starts to prefer a label to its rival, on the scale that the values add up to."""
+    if model.points is not None:
+        return float(model.points.bias[rival] - model.points.bias[label]) / model.points.scale
+    if model.threshold is None:
+        return 0.0
+    chosen, level = model.threshold
+    return math.log(level / (1 - level) if label == chosen else (1 - level) / level)
+
+
+def unit_of(model: Classifier) -> str:
     return "log-odds" if model.points is None else "score"
 
 
-def _restricts(given: Formula) -> bool:
+def restricts(given: Formula) -> bool:
     """Without assumptions, the compiler need not be imported, which takes longer than the answer."""
     return not isinstance(given, And) or bool(given.parts)
 
 
-def _satisfying(table: Table, given: Formula, noun: str, budget: Budget) -> Bools:
+def satisfying(table: Table, given: Formula, noun: str, budget: Budget) -> Bools:
     if not len(table):
         raise KcshellError(f"the {noun} has no rows")
-    if not _restricts(given):
+    if not restricts(given):
         return np.ones(len(table), np.bool_)
     from kcshell.reasoning.solving.rows import holds_in
 
@@ -144,8 +164,8 @@ def _satisfying(table: Table, given: Formula, noun: str, budget: Budget) -> Bool
     return kept
 
 
-def _background(model: Classifier, table: Table, given: Formula, budget: Budget) -> _Background:
-    allowed = _satisfying(table, given, "background", budget)
+def background_of(model: Classifier, table: Table, given: Formula, budget: Budget) -> Background:
+    allowed = satisfying(table, given, "background", budget)
     codes = {feature.name: table.column(feature.name).read(feature) for feature in model.features}
     lacking = [name for name, column in codes.items() if column[allowed].min() < 0]
     kept = np.logical_and.reduce([allowed, *(codes[name] >= 0 for name in lacking)])
@@ -153,7 +173,7 @@ def _background(model: Classifier, table: Table, given: Formula, budget: Budget)
     if not kept.any():
         raise KcshellError(f"every background row has {cause}")
     notes = (f"left out {(allowed & ~kept).sum():,} background rows with {cause}",) if lacking else ()
-    return _Background({name: column[kept] for name, column in codes.items()}, int(kept.sum()), notes)
+    return Background({name: column[kept] for name, column in codes.items()}, int(kept.sum()), notes)
 
 
 def _best_except(totals: Ints, excluded: Ints | None) -> Ints:
@@ -163,7 +183,7 @@ def _best_except(totals: Ints, excluded: Ints | None) -> Ints:
 
 
 def _solve(
-    model: Classifier, codes: Codes, rows: int, background: _Background, odds: Odds, budget: Budget
+    model: Classifier, codes: Codes, rows: int, background: Background, odds: Odds, budget: Budget
 ) -> _Solution:
     budget.reserve(24 * rows * (len(model.features) + 4 * len(model.labels)), "the Shapley values")
     labels, rivals = odds.pairs(model, codes, rows)
@@ -190,7 +210,21 @@ def _solve(
     return _Solution(labels, rivals, bases, values, zeros)
 
 
-def _frequencies(background: _Background, scope: Sequence[str], shape: tuple[int, ...]) -> Floats:
+def values_of(
+    tables: Sequence[Factor], codes: Codes, rows: int, background: Background, budget: Budget
+) -> Floats:
+    """The values of a sum of finite tables that have no axis of labels, in the order of `codes`."""
+    places, values = {name: place for place, name in enumerate(codes)}, np.zeros((rows, len(codes)))
+    for table in tables:
+        weights = _frequencies(background, table.scope, table.logs.shape)
+        for coalition, means in _coalitions(table.logs, weights, budget):
+            worth = means[tuple(codes[table.scope[axis]] for axis in coalition)]
+            for axis, name in enumerate(table.scope):
+                values[:, places[name]] += _share(len(table.scope), len(coalition), axis in coalition) * worth
+    return values
+
+
+def _frequencies(background: Background, scope: Sequence[str], shape: tuple[int, ...]) -> Floats:
     """The share of the background rows in each cell of a table."""
     if not scope:
         return np.ones(())

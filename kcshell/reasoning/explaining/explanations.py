@@ -19,6 +19,7 @@ from kcshell.budget import Budget
 from kcshell.compiler.max_plus import Paths
 from kcshell.compiler.searching.sweeps import loosen
 from kcshell.errors import BudgetError
+from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature, Instance
 from kcshell.reasoning.compiled import CompiledModel
 from kcshell.reasoning.explaining.explainer import Case, Explainer, Subject, explainer_for
@@ -107,9 +108,12 @@ def why(
     rules: list[Rule] = []
     quick, met, complete, notes = explainer.names, False, False, []
     nearby = search = None
+    weakest: list[str] = []
     try:
         nearby = around(explainer, case, budget)
-        quick, met = minimal_reason(explainer, case, nearby.weakest_first(), budget)
+        order = nearby.weakest_first()
+        weakest = order if nearby.inputs.only_paths(budget) else []
+        quick, met = minimal_reason(explainer, case, order, budget)
         nearby.method = DD if nearby.inputs.exactly_compiled(budget) else nearby.method
         if quick and (smallest or limit != 1):
             met, search = False, SmallestReason(nearby, quick)
@@ -132,15 +136,35 @@ def why(
     if not rules:
         rules.append(widened(explainer, case, sorted(search.best) if search else quick, budget))
         hear(rules[0])
+    used = {name for rule in rules for name in rule.fixed}
+    ranking = [name for name in reversed(weakest) if name in used]
     return Explanation(
         decision=explainer.outcomes[case.outcome],
         rules=tuple(rules),
         complete=complete or not quick,
         met=met,
+        ranking=tuple(ranking or _ranked(subject, case, sorted(used))),
         ignored=explainer.space.ignored,
         notes=tuple(notes),
         method=nearby.method if nearby else "",
     )
+
+
+def _ranked(subject: Subject, case: Case, names: Sequence[str]) -> list[str]:
+    """By the least lead that a change of the feature alone leaves the decision. A formula has no lead."""
+    if not isinstance(subject, Classifier) or not names:
+        return []
+    features = {feature.name: feature for feature in subject.features}
+    ends = np.cumsum([0, *(features[name].arity for name in names)])
+    codes = {
+        name: np.full(ends[-1], feature.index(case.instance[name], nearest=True), np.int32)
+        for name, feature in features.items()
+    }
+    for name, start, end in zip(names, ends, ends[1:], strict=False):
+        codes[name][start:end] = np.arange(end - start)
+    totals = subject.totals(codes, ends[-1])
+    leads = totals[:, case.outcome] - np.delete(totals, case.outcome, axis=1).max(axis=1)
+    return [names[i] for i in np.argsort(np.minimum.reduceat(leads, ends[:-1]), kind="stable")]
 
 
 def widened(explainer: Explainer, case: Case, names: Sequence[str], budget: Budget) -> Rule:

@@ -107,6 +107,11 @@ def _instances_fields(found: Instances, reply: Reply, session: Session) -> Field
 
 def _difference_text(difference: Difference, reply: Reply, session: Session) -> Iterator[Block]:
     yield from probability_text(difference, reply, session)
+    if swaps := difference.swaps:
+        yield "  who is swapped" + (":" if swaps[0].exact else " (estimated from samples):")
+        header = ["from", "to", "share of all", *["rows"] * (swaps[0].rows is not None)]
+        cells = [[s.before, s.after, f"{100 * s.share:.3g}%", f"{s.rows or 0:,}"] for s in swaps]
+        yield from excerpt(header, len(cells), lambda i: cells[i][: len(header)])
     if difference.regions:
         yield "  they disagree most here (estimated from samples):"
         rows = [
@@ -126,6 +131,10 @@ def _difference_fields(difference: Difference, reply: Reply, session: Session) -
     return {
         **probability_fields(difference, reply, session),
         **rules_fields("rules", difference.rules),
+        "swaps": [
+            {"from": s.before, "to": s.after, "share": s.share, "exact": s.exact, "rows": s.rows}
+            for s in difference.swaps
+        ],
         "regions": regions,
         **witness_fields(difference.witnesses),
     }

@@ -1,0 +1,138 @@
+"""Short conjunctions within which an event is nearly sure among some rows, by sequential covering.
+
+Each is found by a beam search, as in CN2 (Clark and Niblett, 1989), and improved by exchanging one condition
+at a time. A condition is an end of a feature's order, or the values with the best rates (Breiman et al., 1984).
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, compress
+from typing import NamedTuple
+
+import numpy as np
+
+from kcshell.arrays import Bools, Floats, Indices
+from kcshell.budget import Budget
+from kcshell.models.features import Feature
+from kcshell.reasoning.results import Condition
+
+_PRICES = np.array([0.03, 0.1, 0.3, 1.0])
+"""Of a miss against a new hit, as shares of the price at which the wanted precision breaks even."""
+
+_KEPT_PER_PRICE = 3
+_LEAST_GAIN = 0.001
+
+_Tests = frozenset[tuple[int, tuple[int, ...]]]
+"""Each is a feature's place, and the positions of the values that pass."""
+
+
+class _Candidate(NamedTuple):
+    worth: float
+    tests: _Tests
+
+
+class RuleSearch:
+    """`codes[row, place]` is a value's position, or -1, which passes no test.
+
+    A rule's rate must exceed `precision` by `caution` standard errors, and that of all rules together must
+    reach it, so that no rule hides its misses behind the hits of others.
+    """
+
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        codes: Indices,
+        event: Bools,
+        precision: float,
+        caution: float,
+        budget: Budget,
+    ) -> None:
+        self._features, self._event, self._budget = features, event, budget
+        self._precision, self._caution = precision, caution
+        self._width = width = 1 + max(feature.arity for feature in features)
+        budget.reserve(28 * codes.size + 400 * width * len(features), "the search for short rules")
+        self._codes = np.asfortranarray(codes % width)
+        self._slots = 4 * (np.ascontiguousarray(self._codes) + width * np.arange(len(features)))
+        self._covered = np.zeros(len(event), np.bool_)
+        self._prices = _PRICES * min(precision / max(1 - precision, 1e-9), 100)
+        # A line is an order in which a feature's values join a condition. Those of a nominal one go by rate.
+        lines = [
+            (place, line)
+            for place, f in enumerate(features)
+            for line in ([f.ascending, f.ascending[::-1]] if f.ascending else [range(f.arity)])
+        ]
+        self._places = np.array([place for place, _ in lines])
+        self._nominal = np.array([not features[place].ascending for place, _ in lines])
+        self._lines = np.array([[*line, *[width - 1] * (width - len(line))] for _, line in lines])
+
+    def rules(self, longest: int) -> Iterator[tuple[Condition, ...]]:
+        """Each has the most hits that the earlier ones lack, as far as the search finds."""
+        while (best := self._best(longest)).worth >= max(_LEAST_GAIN * self._event.sum(), 1):
+            self._covered |= self._inside(best.tests)
+            passing: dict[int, set[int]] = {}
+            for place, values in sorted(best.tests):
+                passing[place] = passing.get(place, set(values)) & set(values)
+            yield tuple(
+                Condition(self._features[place], tuple(self._features[place].values[v] for v in sorted(kept)))
+                for place, kept in passing.items()
+            )
+
+    def _best(self, longest: int) -> _Candidate:
+        kinds = 2 * self._covered + self._event
+        cells, before = self._slots + kinds[:, None], np.bincount(kinds, minlength=4)
+        spare = (1 - self._precision) * before[3] - self._precision * before[2]
+        best, beam = _Candidate(0, frozenset()), [_Tests()]
+        for _ in range(min(longest, 2 * len(self._features))):
+            grown = [self._grown(tests, cells, spare, best.worth) for tests in beam]
+            best = max([best, *(c for each in grown for c in each[0])], key=lambda c: c.worth)
+            beam = []
+            for price in range(1, 1 + len(_PRICES)):
+                distinct = {c.worth: c.tests for each in grown for c in each[price] if c.tests not in beam}
+                beam += [distinct[worth] for worth in sorted(distinct)[-_KEPT_PER_PRICE:]]
+        while best.tests:
+            fewer = map(frozenset, combinations(sorted(best.tests), len(best.tests) - 1))
+            found = [c for tests in fewer for c in self._grown(tests, cells, spare, best.worth)[0]]
+            if not found:
+                break
+            best = max(found, key=lambda c: c.worth)
+        return best
+
+    def _inside(self, tests: _Tests) -> Bools:
+        inside = np.ones(len(self._event), np.bool_)
+        for place, values in tests:
+            marks = np.zeros(self._width, np.bool_)
+            marks[list(values)] = True
+            inside &= marks.take(self._codes[:, place])
+        return inside
+
+    def _grown(self, tests: _Tests, cells: Indices, spare: float, record: float) -> list[list[_Candidate]]:
+        """With one more test and more new hits than the `record`: the best rule, then the best at each price."""
+        self._budget.check()
+        size, level = 4 * self._width * len(self._features), self._precision
+        counts = np.bincount(cells.compress(self._inside(tests), axis=0).ravel(), minlength=size)
+        counts = counts.reshape(-1, self._width, 4)[self._places]
+        counts[:, -1] = 0
+        totals = counts.sum(axis=2)
+        rates = np.where(
+            totals, (counts[..., 1] + counts[..., 3] / 2) / (totals - counts[..., 3] / 2 + 1e-9), -1
+        )
+        lines = np.where(self._nominal[:, None], np.argsort(-rates, axis=1, kind="stable"), self._lines)
+        steps = counts[np.arange(len(lines))[:, None], lines]
+        new_misses, gains, old_misses, old_hits = np.moveaxis(steps.cumsum(axis=1), 2, 0)
+        hits, misses = gains + old_hits, new_misses + old_misses
+        error = self._caution * np.sqrt(level * (1 - level) * (hits + misses))
+        precise = hits - level * (hits + misses) >= error - 1e-9
+        precise &= spare + gains - level * (gains + new_misses) >= -1e-9
+        useful = (gains > record) & steps.any(axis=2)
+
+        def best(worths: Floats, allowed: Bools, count: int) -> list[_Candidate]:
+            worths = np.where(allowed, worths, -np.inf)
+            ends, tops = worths.argmax(axis=1), worths.max(axis=1)
+            chosen = np.argsort(-tops, kind="stable")[:count]
+            return [
+                _Candidate(tops[i], tests | {(self._places[i], tuple(sorted(lines[i, : ends[i] + 1])))})
+                for i in compress(chosen, tops[chosen] > -np.inf)
+            ]
+
+        narrower = useful & (hits + misses < totals.sum(axis=1, keepdims=True))
+        priced = (best(gains - price * misses, narrower, _KEPT_PER_PRICE) for price in self._prices)
+        return [best(gains, useful & precise, 1), *priced]
