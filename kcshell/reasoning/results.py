@@ -137,9 +137,13 @@ def strictly_between(probability: float) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Probability(Quantity):
-    """`under` is the distribution: a model, a network, a table, a generator, or "uniform"."""
+    """`under` is the distribution: a model, a network, a table, a generator, or "uniform".
+
+    Under a table, this is a share of so many `rows`: those that satisfy the condition.
+    """
 
     under: object
+    rows: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

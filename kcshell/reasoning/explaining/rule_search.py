@@ -1,7 +1,7 @@
 """Short conjunctions within which an event is nearly sure among some rows, by sequential covering.
 
 Each is found by a beam search, as in CN2 (Clark and Niblett, 1989), and improved by exchanging one condition
-at a time. A condition is an end of a feature's order, or the values with the best rates (Breiman et al., 1984).
+at a time. A condition is an end of a feature's order, or the values with the best rates.
 """
 
 from collections.abc import Iterator, Sequence
@@ -105,7 +105,7 @@ class RuleSearch:
         return inside
 
     def _grown(self, tests: _Tests, cells: Indices, spare: float, record: float) -> list[list[_Candidate]]:
-        """With one more test and more new hits than the `record`: the best rule, then the best at each price."""
+        """With one more test, and new hits above the `record`: the best rule, then those at each price."""
         self._budget.check()
         size, level = 4 * self._width * len(self._features), self._precision
         counts = np.bincount(cells.compress(self._inside(tests), axis=0).ravel(), minlength=size)

@@ -100,7 +100,8 @@ class _OnRows:
     caution = 0.0
 
     def __init__(self, formula: Formula, given: Formula, whole: Probability, budget: Budget) -> None:
-        assert isinstance(table := whole.under, Table)
+        table = whole.under
+        assert isinstance(table, Table)
         rows, read = rows_for(table, budget, formula, given), free_names(formula)
         space, allowed = resolve_distribution([formula, given], table, budget).space, rows.holds(given)
         self.features = [_for_column(f, table.column(n)) for n, f in space.features.items() if n in read]

@@ -7,17 +7,20 @@ from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing import shapley
-from kcshell.reasoning.auditing.attributions import Attribution, Attributions
+from kcshell.reasoning.auditing.attributions import Attribution, Attributions, Notice, Reference
 from kcshell.reasoning.formulas import Formula
 from kcshell.shell.commands.topics import Asked, Topic
 from kcshell.shell.evaluation.kinds import (
     MODEL,
     Frame,
     Label,
+    Positive,
     Rows,
+    SeparateRows,
     value_of,
 )
 from kcshell.shell.session import Reply
+from kcshell.shell.views.notices import Notices, notice_table
 
 topic = Topic("Attribution")
 
@@ -70,3 +73,49 @@ def shap(
     if isinstance(rows, Table):
         return shapley.shap_table(model, rows, *question)
     return shapley.shap(model, rows, *question)
+
+
+def _naming_the_reference(asked: Asked) -> Reply:
+    default = asked.options.get("under") is None
+    return asked.reply()._replace(under=f"the training table of {asked.words[0]}" if default else "")
+
+
+@topic.function(
+    "adverse m, d[0] --label approve",
+    "letters = adverse m, (d where m == refuse) --label approve --top 3 --reference all",
+    arguments=2,
+    reply=_naming_the_reference,
+)
+def adverse(
+    model: Classifier,
+    rows: SeparateRows,
+    label: Label,
+    *,
+    top: Positive = 4,
+    reference: Reference | None = None,
+    under: Frame | None = None,
+    **common: Unpack[Common],
+) -> Notice | Notices:
+    """The features that cost an applicant the most against a label, worst first.
+
+    label: the label that the applicant wanted
+    top: at most this many factors; by default 4
+    reference: compare with the rows just above the cutoff (the default), all rows, or the best values
+    under: the reference rows; by default the training table
+
+    >>> len(kc.adverse(m, d.select(kc.holds(~approved, d)).row(0), "approve", top=2).factors)
+    2
+    """
+    from kcshell.reasoning.auditing.adverse import notices
+
+    if reference == "best" and under is not None:
+        raise KcshellError("--reference best uses no rows; leave out --under")
+    under = model.training if under is None and reference != "best" else under
+    if under is None and reference not in (None, "best"):
+        raise KcshellError("this model has no training table, so give it reference rows with --under")
+    scope, table = Scope.of(common), rows if isinstance(rows, Table) else Table.of_one(rows)
+    chosen = reference or ("best" if under is None else "cutoff")
+    found = notices(model, table, label, top, chosen, under, scope.given, scope.budget)
+    if not isinstance(rows, Table):
+        return found[0]
+    return notice_table(table, found)

@@ -151,21 +151,35 @@ def relevant(subject: Subject, row: SeparateRows, **common: Unpack[Common]) -> F
     )
 
 
-@topic.function("rules m == refuse --limit 3", "rules m == approve --under d")
+@topic.function(
+    "rules m == refuse --limit 3", "rules m == approve --under d --precision 0.9 --max-conditions 2"
+)
 def rules(
-    formula: Formula, *, limit: Positive = 10, under: Under = None, **common: Unpack[Common]
+    formula: Formula,
+    *,
+    limit: Positive = 10,
+    precision: Annotated[float | Fraction, _LEVEL] = 0.95,
+    max_conditions: Positive = 4,
+    under: Under = None,
+    **common: Unpack[Common],
 ) -> RuleCover:
-    """Prime implicants of a formula that cover much of its probability.
+    """Rules that cover much of a formula: prime implicants, and short rules of a proved precision.
 
-    limit: at most this many; by default 10
+    limit: at most this many of each kind; by default 10
+    precision: how likely the formula must be within a short rule; by default 0.95
+    max_conditions: the length of a short rule; by default 4
 
     >>> len(kc.rules(approved, limit=3).rules)
     3
     """
     from kcshell.reasoning.explaining.rule_covers import cover_rules
 
-    scope = Scope.of(common)
-    return cover_rules(formula, limit, scope.given, scope.budget, under)
+    if not 0 < precision <= 1:
+        raise KcshellError(
+            f"--precision must be above 0 and at most 1, such as 0.95, not {float(precision):g}"
+        )
+    scope, level = Scope.of(common), Fraction(str(precision))
+    return cover_rules(formula, limit, scope.given, scope.budget, under, level, max_conditions)
 
 
 def _robustness(asked: Asked) -> Reply:

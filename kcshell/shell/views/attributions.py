@@ -23,12 +23,19 @@ def _background(found: Attribution | Attributions, reply: Reply, session: Sessio
 
 
 def _background_fields(found: Attribution | Attributions, reply: Reply, session: Session) -> Fields:
-    return {"under": distribution_name(found.under, reply, session), "background": found.background}
+    under = distribution_name(found.under, reply, session)
+    return {"threshold": found.threshold, "under": under, "background": found.background}
+
+
+def _threshold_text(found: Attribution | Attributions, label: str) -> Iterator[Block]:
+    if found.threshold is not None:
+        yield f"  its threshold for preferring {label} is {found.threshold:+.4f}"
 
 
 def _attribution_text(found: Attribution, reply: Reply, session: Session) -> Iterator[Block]:
     total = f"a {found.unit} of {found.log_odds:+.4f}"
     yield f"{reply.subject} gives {found.label} against {found.against} {total}"
+    yield from _threshold_text(found, found.label)
     yield f"  its mean over {_background(found, reply, session)} is {found.base:+.4f}, and the features add:"
     ranked = sorted(found.values, key=lambda name: -abs(found.values[name]))
     rows = [[name, found.instance[name], f"{found.values[name]:+.4f}"] for name in ranked]
@@ -47,6 +54,7 @@ def _attributions_text(found: Attributions, reply: Reply, session: Session) -> I
     odds = f"{label} against {rival}" if len(pairs) == 1 else "each row's label against its rival"
     total = f"{reply.subject}'s {found.unit} of {odds}"
     yield f"a table of {plural(len(found), 'row')}: what features add to {total}"
+    yield from _threshold_text(found, label if len(pairs) == 1 else "a label")
     yield f"  the background is {_background(found, reply, session)}"
     sizes = {
         column.name: float(np.nanmean(np.abs(column.numbers[column.codes])))
@@ -78,9 +86,9 @@ def _attributions_fields(found: Attributions, reply: Reply, session: Session) ->
 
 
 def _attribution_table(found: Attribution) -> Table:
-    shared: list[Cell] = [found.label, found.against, found.base]
+    shared: list[Cell] = [found.label, found.against, found.base, found.threshold]
     rows = ([name, found.instance[name], adds, *shared] for name, adds in found.values.items())
-    return sheet(["feature", "value", "adds", "label", "against", "base"], rows)
+    return sheet(["feature", "value", "adds", "label", "against", "base", "threshold"], rows)
 
 
 register(

@@ -1,11 +1,20 @@
 """Reasons, sets of features, rules and robustness."""
 
+import math
 from collections.abc import Iterator
 
 from kcshell.models.table import Table
-from kcshell.reasoning.results import Explanation, FeatureSet, Robustness, RuleCover
+from kcshell.reasoning.results import (
+    Condition,
+    Explanation,
+    FeatureSet,
+    Robustness,
+    Rule,
+    RuleCover,
+    ShortRules,
+)
 from kcshell.shell.language.tokens import quote
-from kcshell.shell.output.blocks import Block
+from kcshell.shell.output.blocks import Block, Grid
 from kcshell.shell.output.numbers import plural, round_down, round_up
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import (
@@ -16,9 +25,17 @@ from kcshell.shell.views.answers import (
     verdict_text,
 )
 from kcshell.shell.views.base import Fields, View, register
-from kcshell.shell.views.inputs import rules_fields, spell_conditions
-from kcshell.shell.views.sheets import sheet
+from kcshell.shell.views.inputs import conditions_fields, rules_fields, spell_condition, spell_conditions
+from kcshell.shell.views.sheets import Cell, sheet
 from kcshell.shell.views.tabulated import answer_table, decision_text
+
+_LINE = 100
+"""A longer reason has one condition to a line."""
+
+
+def _ranked(explanation: Explanation, rule: Rule) -> list[Condition]:
+    places = {name: place for place, name in enumerate(explanation.ranking)}
+    return sorted(rule.conditions, key=lambda condition: places.get(condition.feature.name, 0))
 
 
 def _explanation_text(explanation: Explanation, reply: Reply, session: Session) -> Iterator[Block]:
@@ -35,7 +52,10 @@ def _explanation_text(explanation: Explanation, reply: Reply, session: Session) 
     else:
         yield f"{outcome} whatever the features are"
         return
-    if reply.detailed or not reply.streamed:
+    if len(rules) == 1 and not reply.streamed and len(spell_conditions(rules[0].conditions)) > _LINE:
+        first, *rest = map(spell_condition, _ranked(explanation, rules[0]))
+        yield from [f"    {first}", *(f"  & {condition}" for condition in rest)]
+    elif reply.detailed or not reply.streamed:
         yield from (f"  {spell_conditions(rule.conditions)}" for rule in rules)
     if not explanation.met:
         yield "  the budget ran out, so a shorter or another reason may exist"
@@ -46,6 +66,7 @@ def _explanation_fields(explanation: Explanation, reply: Reply, session: Session
     return {
         "decision": explanation.decision,
         **rules_fields("reasons", explanation.rules),
+        "ranking": explanation.ranking,
         "complete": explanation.complete,
         "met": explanation.met,
         **({"probability": probability_fields(chance, reply, session)} if chance else {}),
@@ -63,12 +84,67 @@ def _features_fields(found: FeatureSet, *_: object) -> Fields:
     return {name: getattr(found, name) for name in ("decision", "features", "complete", "met")}
 
 
+def _percent(bound: float) -> str:
+    return f"{math.floor(round(1000 * bound, 9)) / 10:.1f}%"
+
+
+def _short_text(short: ShortRules, subject: str, under: str) -> Iterator[Block]:
+    kind = (
+        f"of up to {plural(short.max_conditions, 'condition')} and a precision of {100 * short.precision:g}%"
+    )
+    if not short.rules:
+        yield f"no rule {kind} or more was found{' in time' * (not short.met)}"
+        return
+    counted = short.rules[0].rows is not None
+    part = f"{'at least ' * (not counted)}{_percent(short.coverage)}"
+    yield f"{plural(len(short.rules), 'short rule')} for {subject}, covering {part} of it under {under}"
+    yield f"  each is {kind} or more; the figures are {'counted' if counted else 'proved lower bounds'}"
+    header = ["precision", "coverage", *["rows"] * counted, "rule"]
+    rows = [
+        [
+            _percent(r.precision),
+            _percent(r.coverage),
+            *[f"{r.rows or 0:,}"] * counted,
+            spell_conditions(r.conditions),
+        ]
+        for r in short.rules
+    ]
+    yield Grid(header, rows)
+    if not short.met:
+        yield "  the budget ran out, so there may be more short rules"
+
+
+def _leading(cover: RuleCover) -> ShortRules | None:
+    """The short rules, if the exact ones cover less than they do, and under half."""
+    short = cover.short
+    return short if short and cover.covered < min(short.coverage, 0.5) * cover.upper else None
+
+
 def _cover_text(cover: RuleCover, reply: Reply, session: Session) -> Iterator[Block]:
-    part = f"a probability of {round_down(cover.covered)}, of at most {round_up(cover.upper)},"
-    part = "all of it" if cover.complete else part
-    under = distribution_text(cover.under, reply, session)
-    yield f"{plural(len(cover.rules), 'rule')} for {reply.subject}, covering {part} under {under}"
+    part = f"a probability of {round_down(cover.covered)}, of at most {round_up(cover.upper)}"
+    under, count = distribution_text(cover.under, reply, session), len(cover.rules)
+    if short := _leading(cover):
+        yield from _short_text(short, reply.subject, under)
+        yield f"  {plural(count, 'exact rule')}, with no exception, cover{'s' * (count == 1)} {part}" + (
+            ":" if reply.detailed else "; `show` lists them"
+        )
+        yield from (f"  {spell_conditions(rule.conditions)}" for rule in cover.rules if reply.detailed)
+        return
+    part = "all of it" if cover.complete else f"{part},"
+    yield f"{plural(count, 'rule')} for {reply.subject}, covering {part} under {under}"
     yield from (f"  {spell_conditions(rule.conditions)}" for rule in cover.rules)
+    if (short := cover.short) and cover.upper:
+        longest = max((len(rule.conditions) for rule in cover.rules), default=0)
+        if not cover.complete or longest > short.max_conditions or reply.detailed:
+            yield from _short_text(short, reply.subject, under)
+
+
+def _short_fields(short: ShortRules) -> Fields:
+    rules = [
+        conditions_fields(r.conditions) | {"precision": r.precision, "coverage": r.coverage, "rows": r.rows}
+        for r in short.rules
+    ]
+    return vars(short) | {"rules": rules}
 
 
 def _cover_fields(cover: RuleCover, reply: Reply, session: Session) -> Fields:
@@ -76,6 +152,7 @@ def _cover_fields(cover: RuleCover, reply: Reply, session: Session) -> Fields:
     return {
         **rules_fields("rules", cover.rules),
         **figures,
+        "short": cover.short and _short_fields(cover.short),
         "under": distribution_name(cover.under, reply, session),
     }
 
@@ -104,7 +181,15 @@ def _features_table(found: FeatureSet) -> Table:
 
 
 def _cover_table(cover: RuleCover) -> Table:
-    return sheet(["size", "rule"], ([len(r.conditions), spell_conditions(r.conditions)] for r in cover.rules))
+    """The exact rules, then the short ones."""
+    exact: list[list[Cell]] = [
+        [len(r.conditions), spell_conditions(r.conditions), True, 1, None] for r in cover.rules
+    ]
+    short: list[list[Cell]] = [
+        [len(r.conditions), spell_conditions(r.conditions), False, r.precision, r.coverage]
+        for r in (cover.short.rules if cover.short else ())
+    ]
+    return sheet(["size", "rule", "exact", "precision", "coverage"], exact + short)
 
 
 def _robustness_table(found: Robustness) -> Table:

@@ -1,0 +1,114 @@
+"""The factors behind a refusal, for one applicant or for a table of them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+
+from kcshell.models.features import Instance
+from kcshell.models.spelling import MISSING, format_number
+from kcshell.models.table import Table
+from kcshell.reasoning.auditing.attributions import Notice
+from kcshell.shell.output.blocks import Block
+from kcshell.shell.output.numbers import plural
+from kcshell.shell.session import Reply, Session
+from kcshell.shell.views.answers import distribution_name
+from kcshell.shell.views.base import Fields, View, excerpt, register, view_of
+from kcshell.shell.views.tabulated import Tabulated, tabulated
+
+_HEADER = ("row", "decision", "rank", "feature", "value", "points", "enough")
+_ENOUGH = {
+    True: "bettering these alone can reach {}",
+    False: "bettering these alone cannot reach {}",
+    None: "the budget ran out before it was known whether bettering these alone can reach {}",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Notices(Tabulated):
+    """A row for each factor of each refusal. `answers` has a notice for every row that was asked about."""
+
+    answers: tuple[Notice, ...] = ()
+
+
+def _lines(notice: Notice) -> list[Instance]:
+    """A refusal with no factor still has a line, so that nobody is overlooked."""
+    if notice.decision == notice.label:
+        return []
+    enough = MISSING if notice.enough is None else str(notice.enough).lower()
+    factors = [(str(i), f.feature, f.value, format_number(f.points)) for i, f in enumerate(notice.factors, 1)]
+    return [
+        dict(zip(_HEADER, ("0", notice.decision, *factor, enough), strict=True))
+        for factor in factors or [(MISSING,) * 4]
+    ]
+
+
+def notice_table(asked: Table, notices: Sequence[Notice]) -> Notices:
+    table = tabulated(asked, notices, (), map(_lines, notices))
+    notes = Counter(note for notice in notices for note in notice.notes)
+    counted = tuple(f"for {plural(count, 'row')}: {note}" for note, count in notes.items())
+    return Notices(**{field.name: getattr(table, field.name) for field in fields(table)} | {"notes": counted})
+
+
+def _method(notice: Notice, reply: Reply, session: Session) -> str:
+    gap = "the points are how far each feature's score falls below"
+    if notice.reference == "best":
+        return f"{gap} that of its best value, the others unchanged; --under compares with applicants instead"
+    rows = f"{plural(notice.background, 'row')} of {reply.under or session.title_of(notice.under)}"
+    if notice.reference == "all":
+        return f"{gap} its mean over all {rows}"
+    return f"{gap} its mean over the {rows} that get {notice.label} most narrowly"
+
+
+def _notice_text(notice: Notice, reply: Reply, session: Session) -> Iterator[Block]:
+    if notice.decision == notice.label:
+        yield f"{reply.subject} decides {notice.label}, so there is nothing adverse to give notice of"
+        return
+    count = plural(len(notice.factors), "factor")
+    yield f"{reply.subject} decides {notice.decision}, not {notice.label}; {count}, worst first:"
+    rows = [[f.feature, f.value, f"{f.points:.4g}"] for f in notice.factors]
+    yield from excerpt(["feature", "value", "points"], len(rows), rows.__getitem__) if rows else ()
+    score = f"the {notice.unit} of {notice.label} is {notice.score:+.6g}"
+    yield f"  {score}, and the threshold {notice.threshold:+.6g}; {_ENOUGH[notice.enough].format(notice.label)}"
+    yield f"  {_method(notice, reply, session)}"
+
+
+def _notice_fields(notice: Notice, reply: Reply, session: Session) -> Fields:
+    names = ("decision", "label", "enough", "score", "threshold", "unit", "reference", "background", "met")
+    return {
+        "factors": [vars(factor) for factor in notice.factors],
+        **{name: getattr(notice, name) for name in names},
+        "under": None if notice.under is None else distribution_name(notice.under, reply, session),
+    }
+
+
+def _notices_text(table: Notices, reply: Reply, session: Session) -> Iterator[Block]:
+    label = table.answers[0].label
+    refused = [notice for notice in table.answers if notice.decision != label]
+    rows = f"{len(refused):,} of {plural(len(table.answers), 'row')}"
+    yield f"{reply.subject} does not decide {label} for {rows}" + "; their factors, worst first:" * bool(
+        refused
+    )
+    if not refused:
+        return
+    names = list(table.by_name)
+
+    def cells(index: int) -> list[str]:
+        row = table.row(index)
+        points = row["points"] if row["points"] == MISSING else f"{float(row['points']):.4g}"
+        return [points if name == "points" else row[name] for name in names]
+
+    yield from excerpt(names, len(table), cells)
+    yield f"  for {sum(notice.enough is True for notice in refused):,} of them, {_ENOUGH[True].format(label)}"
+    yield from dict.fromkeys(
+        f"  {_method(notice, reply, session)}" for notice in {n.decision: n for n in refused}.values()
+    )
+    if not table.met:
+        yield "  the budget ran out, so `enough` is unknown for some"
+
+
+def _notice_table(notice: Notice) -> Table:
+    return Table.of(_lines(notice), _HEADER)
+
+
+register(Notice, View("a notice", _notice_text, _notice_fields, table=_notice_table))
+register(Notices, view_of(Tabulated(()))._replace(text=_notices_text))
