@@ -19,6 +19,7 @@ from kcshell.shell.views import (  # noqa: F401
     inputs,
     learning,
     messages,
+    notices,
     pictures,
     posteriors,
     predictions,

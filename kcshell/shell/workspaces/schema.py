@@ -31,7 +31,7 @@ from kcshell.reasoning.auditing import results as audits
 from kcshell.reasoning.queries import quantities
 from kcshell.shell.output.blocks import Grid
 from kcshell.shell.session import Assumption, Reply
-from kcshell.shell.views import answers, messages, posteriors, predictions, tabulated
+from kcshell.shell.views import answers, messages, notices, posteriors, predictions, tabulated
 from kcshell.structures import constraints
 from kcshell.structures.optimum import learnt
 from kcshell.structures.posterior import averaging, edges
@@ -123,9 +123,9 @@ SCHEMA = {
     "witness": Record(results.Witness, "instance decisions impossible"),
     # Numbers
     "quantity": Record(results.Quantity, _NUMBER),
-    "probability": Record(results.Probability, f"{_NUMBER} under"),
+    "probability": Record(results.Probability, f"{_NUMBER} under rows"),
     "count": Record(results.Count, f"{_NUMBER} total total_exact"),
-    "difference": Record(results.Difference, f"{_NUMBER} under rules regions witnesses"),
+    "difference": Record(results.Difference, f"{_NUMBER} under rules regions witnesses rows swaps"),
     "share": Record(posteriors.Share, f"{_NUMBER} holds fails draws"),
     "fraction": Record(Fraction, "numerator denominator"),
     "estimate": Record(estimates.Estimate, "hits samples confidence trusted sequential population"),
@@ -147,18 +147,30 @@ SCHEMA = {
         "intervals confidence curves reliability cost best_cost best_threshold",
     ),
     "instances": Record(results.Instances, f"{_TABLE} complete met under ignored method"),
-    "explanation": Record(results.Explanation, f"{_EXPLANATION} rules probability"),
+    "explanation": Record(results.Explanation, f"{_EXPLANATION} rules probability ranking"),
     "flip": Record(results.Flip, f"{_EXPLANATION} instance distance changes decisions"),
     "features": Record(results.FeatureSet, f"{_EXPLANATION} features necessary"),
     "explanations": Record(tabulated.Tabulated, f"{_TABLE} answers met ignored method"),
-    "rules": Record(results.RuleCover, f"{_ANSWER} rules lower covered upper under complete met"),
+    "rules": Record(results.RuleCover, f"{_ANSWER} rules lower covered upper under complete met short"),
+    "short rules": Record(results.ShortRules, "rules precision max_conditions coverage met"),
+    "short rule": Record(results.ShortRule, "conditions precision coverage rows"),
+    "swap": Record(results.Swap, "before after share exact rows"),
+    "notice": Record(
+        attributions.Notice,
+        f"{_ANSWER} decision label reference under unit factors enough score threshold background",
+    ),
+    "adverse factor": Record(attributions.AdverseFactor, "feature value points"),
+    "notices": Record(notices.Notices, f"{_TABLE} answers met ignored method"),
     "rule": Record(results.Rule, "fixed conditions"),
     "region": Record(results.Region, "conditions share rate"),
     "condition": Record(results.Condition, "feature values"),
     "shap": Record(
-        attributions.Attribution, f"{_ANSWER} instance label against values base background under unit"
+        attributions.Attribution,
+        f"{_ANSWER} instance label against values base background under unit threshold",
     ),
-    "shap table": Record(attributions.Attributions, f"{_TABLE} background under ignored method unit"),
+    "shap table": Record(
+        attributions.Attributions, f"{_TABLE} background under ignored method unit threshold"
+    ),
     "fairness": Record(audits.Fairness, f"{_ANSWER} label groups difference altered under"),
     "group": Record(audits.Group, "rates rows"),
     # Structures
