@@ -8,18 +8,11 @@ from fractions import Fraction
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.models.estimates import Estimate, SpreadEstimate
-from kcshell.models.features import Feature
+from kcshell.models.measures import Interval
 from kcshell.models.table import Table
-from kcshell.reasoning.auditing.groups import (
-    NO_MOVE,
-    UNREAD,
-    Moves,
-    group_formulas,
-    group_notes,
-)
-from kcshell.reasoning.auditing.policies import (
-    Decider,
-)
+from kcshell.reasoning.auditing.disparities import Disparity, RatioEstimate, bounds
+from kcshell.reasoning.auditing.groups import NO_MOVE, NO_RATIO, UNREAD, Grouping, Moves, group_notes
+from kcshell.reasoning.auditing.policies import Decider
 from kcshell.reasoning.auditing.results import Fairness, Group
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.formulas import Formula, any_of
@@ -33,6 +26,10 @@ from kcshell.reasoning.solving.sampling import NO_WEIGHT
 
 _ROUNDING = 1e-11
 """More than the relative error of an exact probability, which is rounded to 12 digits."""
+
+_UNPROVED_RATIO = "a ratio has no value, since the rates are too wide to prove it defined; try --exact"
+
+_UNDERFLOW = 1e-300
 
 _FINEST = 1e-7
 """Refinement asks for exact rates rather than for intervals narrower than this."""
@@ -51,15 +48,17 @@ class FairnessQuery:
         self,
         model: Decider,
         label: str,
-        by: Feature | Formula,
+        by: Grouping,
+        reference_values: Sequence[str],
         precision: Precision,
         tables: Sequence[Table],
         budget: Budget,
     ) -> Fairness:
-        groups = group_formulas(by)
+        groups = by.formulas()
         precision = replace(precision, patience=precision.patience / 2)
         rates = self.rates(groups, replace(precision, eps=precision.eps / 2), budget.share(2 / 3))
-        notes = group_notes(groups, rates)
+        notes = [*group_notes(groups, rates)]
+        reference = by.reference(reference_values, rates)
         moves = Moves.of(model, by, self.given)
         altered, remarks = self._altered(moves, precision, budget)
         caveats = (note for number in (*rates.values(), altered) if number for note in number.notes)
@@ -68,14 +67,32 @@ class FairnessQuery:
             for name, rate in rates.items()
         }
         # The comparison leaves out the inputs in no group, and what the rate of any group does.
-        difference = self._difference(groups, rates, precision.confidence)
+        difference = self._refinable(
+            _spread(rates.values(), precision.confidence), "difference", groups, rates
+        )
         grouped = self.decision & any_of(groups.values())
         overall = with_left_out(difference, grouped, self.given, self.under, tables, budget).left_out
         parts = [part for part in (overall, *(rate.left_out for rate in rates.values())) if part]
         worst = max(parts, key=lambda part: math.inf if part.amount is None else part.amount, default=None)
+
+        def ratio(kind: Disparity, names: Collection[str], denominator: float) -> Quantity | None:
+            found = _ratio(kind, [rates[name] for name in names], precision.confidence)
+            if found is None:
+                notes.append(NO_RATIO if all(rates[name].exact for name in names) else _UNPROVED_RATIO)
+                return None
+            found = self._refinable(found, kind, groups, names)
+            return replace(found, left_out=_of_ratio(worst, found.upper, denominator))
+
+        quotients: dict[str, Quantity | None] = {}
+        if reference is not None:
+            least = rates[reference].lower
+            quotients = {n: ratio("quotient", [n, reference], least) for n in rates if n != reference}
+            quotients[reference] = Quantity.of(Fraction(1)) if least else None
         return Fairness(
             label=label,
-            groups={name: Group({"rate": rate}) for name, rate in rates.items()},
+            groups={name: Group({"rate": rate}, ratio=quotients.get(name)) for name, rate in rates.items()},
+            ratio=ratio("ratio", rates, max(rate.lower for rate in rates.values())),
+            reference=reference,
             difference=replace(difference, left_out=_either_way(worst, 2)),
             altered=replace(altered, left_out=_either_way(overall, 1)) if altered and moves else altered,
             under=self.under,
@@ -99,11 +116,10 @@ class FairnessQuery:
                     raise
         return rates
 
-    def _difference(
-        self, groups: Mapping[str, Formula], rates: Mapping[str, Quantity], confidence: float | None
+    def _refinable(
+        self, spread: Quantity, kind: Disparity, groups: Mapping[str, Formula], names: Collection[str]
     ) -> Quantity:
-        spread = _spread(rates.values(), confidence)
-        return replace(spread, refine=SpreadQuery(self, {name: groups[name] for name in rates}, spread))
+        return replace(spread, refine=SpreadQuery(self, {name: groups[name] for name in names}, spread, kind))
 
     def _altered(
         self, moves: Moves | None, precision: Precision, budget: Budget
@@ -124,6 +140,48 @@ def _either_way(left_out: LeftOut | None, rates: int) -> LeftOut | None:
     if left_out is None:
         return None
     return LeftOut(left_out.amount and min(rates * left_out.amount, 1.0), left_out.features, True, True)
+
+
+def _of_ratio(left_out: LeftOut | None, ratio: float, denominator: float) -> LeftOut | None:
+    """How far what was left out of two rates may move their ratio, given a lower bound on the denominator."""
+    if left_out is None:
+        return None
+    share = left_out.amount
+    shift = share * (1 + ratio) / (denominator - share) if share and share < denominator else None
+    return LeftOut(shift, left_out.features, True, True)
+
+
+def _ratio(kind: Disparity, rates: Sequence[Quantity], confidence: float | None) -> Quantity | None:
+    """Bounds on a ratio, if it is proved to be defined. One sample with the label proves a rate above 0."""
+    ends = [*map(_widened, rates)]
+    sampled = [rate.estimate for rate in rates if isinstance(rate.estimate, Estimate) and kind == "ratio"]
+    denominators = ends if kind == "ratio" else ends[1:]
+    if not (any(low for low, _ in denominators) or any(each.hits for each in sampled)):
+        return None
+    if sum(rate.upper - rate.lower < 1 or bool(rate.estimate) for rate in rates) < 2:
+        return None  # a group of which nothing is known may be empty
+    if len(known := [rate.fraction for rate in rates if rate.fraction is not None]) == len(rates):
+        return Quantity.of(min(known) / max(known) if kind == "ratio" else known[0] / known[1])
+    estimate = RatioEstimate(
+        rates=tuple(sampled),
+        proved=tuple(end for end, rate in zip(ends, rates, strict=True) if not rate.estimate),
+        samples=sum(each.samples for each in sampled),
+    )
+    lower, upper = bounds(kind, ends)
+    return Quantity(
+        estimate=estimate.at(confidence) if sampled else None,
+        lower=lower,
+        upper=upper,
+        exact=all(rate.exact for rate in rates) and math.isclose(lower, upper),
+        met=all(rate.met for rate in rates),
+        notes=tuple(dict.fromkeys(note for rate in rates for note in rate.notes)),
+    )
+
+
+def _widened(rate: Quantity) -> Interval:
+    """The rate's interval, with room for rounding and underflow. The ends 0 and 1 need none."""
+    lower = rate.lower if rate.lower == 1 else max(rate.lower * (1 - _ROUNDING) - _UNDERFLOW, 0.0)
+    return lower, min(rate.upper * (1 + _ROUNDING) + _UNDERFLOW, 1.0) if rate.upper else 0.0
 
 
 def _spread(rates: Collection[Quantity], confidence: float | None) -> Quantity:
@@ -148,11 +206,12 @@ def _spread(rates: Collection[Quantity], confidence: float | None) -> Quantity:
 
 @dataclass(frozen=True, eq=False)
 class SpreadQuery:
-    """Refines the largest difference between the groups' rates."""
+    """Refines a disparity between the groups' rates, whose first bounds are `spread`."""
 
     weighing: FairnessQuery
     groups: Mapping[str, Formula]
     spread: Quantity
+    kind: Disparity = "difference"
 
     def __call__(self, bound: Fraction, budget: Budget, confidence: float | None = None) -> Quantity:
         """Each round has the same seed, so it continues the same confidence sequences."""
@@ -163,7 +222,12 @@ class SpreadQuery:
             precision = Precision(eps, confidence=confidence) if eps > _FINEST else Precision(exact=True)
             finer = self.weighing.rates(self.groups, precision, budget)
             group_notes(self.groups, finer)
-            found = _spread(finer.values(), confidence)
+            if self.kind == "difference":
+                found = _spread(finer.values(), confidence)
+            elif ratio := _ratio(self.kind, [*finer.values()], confidence):
+                found = ratio
+            elif not all(rate.met for rate in finer.values()):
+                break
             usable = found.estimate if confidence and found.estimate else found
             if precision.exact or not found.met or not usable.lower <= bound <= usable.upper:
                 break

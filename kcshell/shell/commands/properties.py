@@ -1,6 +1,7 @@
 """What a change of features can do to any decision."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Annotated, Any, Unpack
 
 from kcshell.api.common import Common, Scope
@@ -9,6 +10,7 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
 from kcshell.models.spelling import MISSING
 from kcshell.reasoning.auditing.results import PropertyVerdict
+from kcshell.reasoning.compiled import GeneratorObdd
 from kcshell.reasoning.formulas import Formula
 from kcshell.shell.commands.topics import Asked, Topic
 from kcshell.shell.evaluation import expressions
@@ -16,17 +18,34 @@ from kcshell.shell.evaluation.context import Context
 from kcshell.shell.evaluation.declarations import Kind
 from kcshell.shell.evaluation.kinds import FORMULA, LABEL, Label, NamedFeature, Subject, feature_check, word
 from kcshell.shell.language.syntax import Node
-from kcshell.shell.session import Reply
+from kcshell.shell.session import Reply, unwrapped
 from kcshell.shell.views.base import listing
 
 topic = Topic("Properties")
 
 
-def _feature_or_group(context: Context, node: Node) -> Feature | Formula:
+def _inner_names(context: Context) -> Iterator[str]:
+    """The columns of the models' training tables, and the features of the distributions."""
+    for value in (unwrapped(reply.value) for reply in context.session.bindings.values()):
+        if isinstance(value, Classifier) and value.training:
+            yield from value.training.by_name
+        elif isinstance(value, GeneratorObdd):
+            yield from (feature.name for feature in value.features)
+
+
+def feature_or(context: Context, node: Node, types: tuple[type, ...], expected: str) -> object:
+    """A feature, the name of one that only a binding holds, or a value of the `types`."""
     node = node.ungrouped
-    if node.rule in ("name", "text") and not expressions.is_binding(context, node):
-        return context.feature(node)
-    return expressions.expect(context, node, (Formula,), "a feature, or a formula that groups its values")
+    if (
+        node.rule not in ("name", "text")
+        or node.text in expressions.CONSTANTS
+        or expressions.is_binding(context, node)
+    ):
+        return expressions.expect(context, node, types, expected)
+    name = node.literal("a feature")
+    if not context.is_feature(name) and name in _inner_names(context):
+        return name
+    return context.feature(node)
 
 
 def _independence(asked: Asked) -> Reply:
@@ -36,14 +55,14 @@ def _independence(asked: Asked) -> Reply:
     return Reply(asked.answer, f"{model} is independent of {what}", f"{model} depends on {what}")
 
 
-_GROUP = Kind(
+GROUP = Kind(
     "FEATURE|F",
-    _feature_or_group,
+    partial(feature_or, types=(Formula,), expected="a feature, or a formula that groups its values"),
     FORMULA.offers,
     formula=True,
     check=feature_check("a feature, its name or a formula", str, Formula),
 )
-_VALUE = word("VALUE", "a value")._replace(check=LABEL.check._replace(expected="a value"))
+VALUE = word("VALUE", "a value")._replace(check=LABEL.check._replace(expected="a value"))
 
 
 @topic.function(
@@ -55,7 +74,7 @@ _VALUE = word("VALUE", "a value")._replace(check=LABEL.check._replace(expected="
     reply=_independence,
 )
 def independent(
-    model: Subject, *subjects: Annotated[Any, _GROUP], **common: Unpack[Common]
+    model: Subject, *subjects: Annotated[Any, GROUP], **common: Unpack[Common]
 ) -> PropertyVerdict:
     """Whether no change to these features alone, or into or out of a formula's group, alters a decision.
 
@@ -102,7 +121,7 @@ def monotone(
     feature: NamedFeature,
     label: Label | None = None,
     *,
-    order: Sequence[Annotated[Any, _VALUE]] = (),
+    order: Sequence[Annotated[Any, VALUE]] = (),
     decreasing: bool = False,
     **common: Unpack[Common],
 ) -> PropertyVerdict:

@@ -12,7 +12,6 @@ from kcshell.reasoning.results import Answer, Verdict
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.views.base import Fields, excerpt
 
-
 A = TypeVar("A")
 
 

@@ -57,7 +57,7 @@ class Audit:
     def ask(self, under, precision):
         by = self.by if isinstance(self.by, str) else self.world.build(self.by)
         classifier, constraint = self.world.classifiers[self.model], self.world.build(self.constraint)
-        return fairness(classifier, by, self.label, under, constraint, precision, Budget())
+        return fairness(classifier, [by], self.label, under, constraint, precision, Budget())
 
 
 def check_rows(world):
@@ -111,7 +111,7 @@ def test_a_wide_difference_is_refined():
     random = Random(1)
     rows = [{f"x{i}": random.choice("ab") for i in range(27)} for _ in range(80)]
     model = learn(Table.of(rows, rows[0]), Recipe("nb", "x0"))
-    question = (model, "x3", "a", model, TRUE)
+    question = (model, ["x3"], "a", model, TRUE)
     truth = Fraction(fairness(*question, Precision(exact=True), Budget()).difference.upper)
     wide = fairness(*question, Precision(0.5, prefer_exact=False), Budget()).difference
     assert wide.upper - wide.lower > 1e-3

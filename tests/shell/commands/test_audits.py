@@ -64,7 +64,7 @@ def test_errors(walks, statement, message):
 def test_fairness_gives_error_rates(walks):
     found = walks("fairness m, sky --label yes").last
     assert (found["difference"], found["altered"]) == (1, 1)
-    assert list(found["groups"]["rain"].values()) == [4, 0, 0.25, 0, 1]
+    assert list(found["groups"]["rain"].values())[:5] == [4, 0, 0.25, 0, 1]
     assert found["groups"]["sun"]["false_positive_rate"] is None
 
 
