@@ -48,7 +48,7 @@ class Workspace(NamedTuple):
 
 
 _TABLE = "columns notes identity"
-_ANSWER = "ignored notes method"
+_ANSWER = "ignored notes method identity"
 _VERDICT = f"{_ANSWER} outcome witnesses domain -proofs"
 _NUMBER = f"{_ANSWER} lower upper exact met fraction estimate domain left_out query=refine"
 _EXPLANATION = f"{_ANSWER} decision complete met"
