@@ -8,10 +8,9 @@ from fractions import Fraction
 from typing import Any, Self
 
 from kcshell.budget import Budget
-from kcshell.display import Displayed
 from kcshell.models.estimates import Estimate, SpreadEstimate
 from kcshell.models.features import Feature, Instance
-from kcshell.models.table import Table
+from kcshell.models.table import Identified, Table
 from kcshell.reasoning.evidence import Proof
 
 Domain = Mapping[str, tuple[str, ...]]
@@ -24,7 +23,7 @@ OUT_OF_REACH = "stopped early, since this width would take long"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Answer(Displayed):
+class Answer(Identified):
     """`ignored` lists, by feature, the values left out because only some of the models know them.
 
     `method` names what settled the answer, as in docs/methods.md and docs/searching.md.

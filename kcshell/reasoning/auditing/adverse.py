@@ -46,7 +46,7 @@ def notices(
     wanted = model.target.index(label)
     require_readable(model, table)
     for row in np.flatnonzero(~shapley.satisfying(table, given, "table", budget))[:1]:
-        raise KcshellError(f"row {row} breaks what is assumed or given; select the others with `where`")
+        raise KcshellError(f"{table.identities.at(row)} breaks what is assumed or given")
     budget.reserve(len(table) * (48 * len(model.features) + 300 * min(top, len(model.features))), "notices")
     decisions = predict(model, table, budget).decisions
     blank = Notice(

@@ -113,7 +113,8 @@ def shap_table(
     codes = {feature.name: table.column(feature.name).read(feature)[rows] for feature in model.features}
     for name, column in codes.items():
         for row in rows[column < 0][:1].tolist():
-            raise KcshellError(f'row {row}: the model has no value "{table.row(row)[name]}" of "{name}"')
+            cells = table.row(row)
+            raise KcshellError(f'{cells.identity}: the model has no value "{cells[name]}" of "{name}"')
     background = background_of(model, under, given, budget)
     found = _solve(model, codes, len(rows), background, odds, budget)
     notes = list(background.notes)

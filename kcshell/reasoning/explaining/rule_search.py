@@ -15,10 +15,13 @@ from kcshell.budget import Budget
 from kcshell.models.features import Feature
 from kcshell.reasoning.results import Condition
 
-_PRICES = np.array([0.03, 0.1, 0.3, 1.0])
+_PRICES = np.array([0.01, 0.03, 0.1, 0.3, 1.0])
 """Of a miss against a new hit, as shares of the price at which the wanted precision breaks even."""
 
-_KEPT_PER_PRICE = 3
+_PRIOR_SHARES = (0.002, 0.02)
+"""Of the rows, for the m-estimates of precision that also rank the beam, in favour of narrow rules."""
+
+_KEPT_PER_RANKING = 4
 _LEAST_GAIN = 0.001
 
 _Tests = frozenset[tuple[int, tuple[int, ...]]]
@@ -85,9 +88,9 @@ class RuleSearch:
             grown = [self._grown(tests, cells, spare, best.worth) for tests in beam]
             best = max([best, *(c for each in grown for c in each[0])], key=lambda c: c.worth)
             beam = []
-            for price in range(1, 1 + len(_PRICES)):
-                distinct = {c.worth: c.tests for each in grown for c in each[price] if c.tests not in beam}
-                beam += [distinct[worth] for worth in sorted(distinct)[-_KEPT_PER_PRICE:]]
+            for ranking in range(1, 1 + len(_PRICES) + len(_PRIOR_SHARES)):
+                distinct = {c.worth: c.tests for each in grown for c in each[ranking] if c.tests not in beam}
+                beam += [distinct[worth] for worth in sorted(distinct)[-_KEPT_PER_RANKING:]]
         while best.tests:
             fewer = map(frozenset, combinations(sorted(best.tests), len(best.tests) - 1))
             found = [c for tests in fewer for c in self._grown(tests, cells, spare, best.worth)[0]]
@@ -105,7 +108,7 @@ class RuleSearch:
         return inside
 
     def _grown(self, tests: _Tests, cells: Indices, spare: float, record: float) -> list[list[_Candidate]]:
-        """With one more test, and new hits above the `record`: the best rule, then those at each price."""
+        """With one more test, and new hits above the `record`: the best rule, then those by each ranking."""
         self._budget.check()
         size, level = 4 * self._width * len(self._features), self._precision
         counts = np.bincount(cells.compress(self._inside(tests), axis=0).ravel(), minlength=size)
@@ -134,5 +137,9 @@ class RuleSearch:
             ]
 
         narrower = useful & (hits + misses < totals.sum(axis=1, keepdims=True))
-        priced = (best(gains - price * misses, narrower, _KEPT_PER_PRICE) for price in self._prices)
-        return [best(gains, useful & precise, 1), *priced]
+        rankings = [gains - price * misses for price in self._prices]
+        rankings += [gains / (gains + misses + share * len(cells)) for share in _PRIOR_SHARES]
+        return [
+            best(gains, useful & precise, 1),
+            *(best(each, narrower, _KEPT_PER_RANKING) for each in rankings),
+        ]

@@ -23,8 +23,8 @@ from kcshell.reasoning.results import Condition, Probability, ShortRule, ShortRu
 from kcshell.reasoning.solving.rows import free_names, rows_for
 from kcshell.reasoning.solving.sampling import batch_size, batches, plain_source
 
-_DRAWS = 20_000
-_CAUTION = 2.0
+_DRAWS = 60_000
+_CAUTION = 1.0
 """The standard errors by which a rule must clear the precision among draws, so that most proofs succeed."""
 
 _WIDTH = Precision(eps=0.01, prefer_exact=False, patience=1.0)
@@ -127,7 +127,7 @@ class _OnDraws:
         weighted, read = resolve_distribution([formula, given], whole.under, budget), free_names(formula)
         self._formula, self._given, self._whole, self._space = formula, given, whole, weighted.space
         source = plain_source(weighted, given, np.random.default_rng(0), budget)
-        size = min(_DRAWS, batch_size(self._space, budget))
+        size = min(_DRAWS, 2 * batch_size(self._space, budget))
         table, self.event = next(batches(source, size, formula, given, self._space, budget))
         self.features = [feature for name, feature in self._space.features.items() if name in read]
         self.samples = Samples(table, self.features)

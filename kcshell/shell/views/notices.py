@@ -13,6 +13,7 @@ from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import distribution_name
 from kcshell.shell.views.base import Fields, View, excerpt, register, view_of
+from kcshell.shell.views.identities import rows_excerpt
 from kcshell.shell.views.tabulated import Tabulated, tabulated
 
 _HEADER = ("row", "decision", "rank", "feature", "value", "points", "enough")
@@ -90,14 +91,14 @@ def _notices_text(table: Notices, reply: Reply, session: Session) -> Iterator[Bl
     )
     if not refused:
         return
-    names = list(table.by_name)
+    names = _HEADER[1:]
 
     def cells(index: int) -> list[str]:
         row = table.row(index)
         points = row["points"] if row["points"] == MISSING else f"{float(row['points']):.4g}"
         return [points if name == "points" else row[name] for name in names]
 
-    yield from excerpt(names, len(table), cells)
+    yield from rows_excerpt(table.identities, names, cells)
     yield f"  for {sum(notice.enough is True for notice in refused):,} of them, {_ENOUGH[True].format(label)}"
     yield from dict.fromkeys(
         f"  {_method(notice, reply, session)}" for notice in {n.decision: n for n in refused}.values()
