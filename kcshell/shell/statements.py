@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from kcshell.errors import KcshellError
 from kcshell.reasoning.compiled import combination
 from kcshell.reasoning.formulas import Formula
 from kcshell.shell.commands import COMMANDS
-from kcshell.shell.evaluation import expressions
+from kcshell.shell.evaluation import expressions, fields
 from kcshell.shell.evaluation.calls import invoke
 from kcshell.shell.evaluation.context import Context
 from kcshell.shell.interrupts import whole
 from kcshell.shell.language.hints import unknown_command
+from kcshell.shell.language.numbers import parse_exact
 from kcshell.shell.language.parser import mark_commands, parse
 from kcshell.shell.language.script import Statement, read_lines
 from kcshell.shell.language.syntax import Node, shorten
 from kcshell.shell.language.tokens import SourceError, Token
 from kcshell.shell.reports.recording import record
 from kcshell.shell.session import LAST, Reply, Session
+from kcshell.shell.views.messages import Message
 
 MAX_SOURCE_DEPTH = 32
 
@@ -45,16 +48,35 @@ def script_lines(session: Session, path: Path) -> Iterator[Iterator[str]]:
 
 def evaluate(context: Context, statement: Statement) -> tuple[str | None, Reply]:
     """Run one statement. Gives the name that it bound, if any, and its reply."""
-    if [token.text for token in statement] == [LAST]:
-        statement = [statement[0]._replace(text="show"), *statement]
+    if _names_a_value(context.session, statement):
+        statement.insert(0, statement[0]._replace(type="WORD", text="show"))
     context.session.return_seeds()
-    tree = parse(statement, COMMANDS)
+    tree = parse(statement, COMMANDS, partial(fields.is_calculation, context.session))
     target = tree.first if tree.first.type == "TARGET" else None
-    reply = _evaluate(context, tree.parts[0], target)
+    node = tree.parts[0]
+    if node.first.text == "show" and [part.rule for part in node.parts] == ["calculation"]:
+        node = node.parts[0]
+    reply = _evaluate(context, node, target)
     name = target.text if target else None
-    answers = bool(name) or (tree.first.text != "assert" and COMMANDS[tree.first.text].gives != "nothing")
+    answers = bool(name) or (
+        node.rule == "call" and tree.first.text != "assert" and COMMANDS[tree.first.text].gives != "nothing"
+    )
     _keep(context, statement, name, reply, answers)
     return name, reply
+
+
+def _names_a_value(session: Session, statement: Statement) -> bool:
+    """Whether it is a binding, a row, a field or some arithmetic, which is then shown."""
+    first, *rest = mark_commands(statement, COMMANDS)
+    if first.type in ("TARGET", "COMMAND", "ASSERT"):
+        return False
+    word = next((token.text for token in statement if token.text not in ("(", "-")), "").split("/")[0]
+    if word != LAST and not fields.split_name(session, word):
+        return parse_exact(word) is not None and any(token.text in "+-*/" for token in rest)
+    if any(token.text in ("where", "with") for token in rest):
+        return True
+    formula = any(token.type in ("COMPARATOR", "ARROW") or token.text in "&|^" for token in rest)
+    return not formula and not (rest and first.type == rest[0].type == "WORD")
 
 
 @whole
@@ -75,6 +97,11 @@ def _evaluate(context: Context, node: Node, target: Token | None) -> Reply:
         if target and COMMANDS[node.first.text].gives == "nothing":
             raise node.error(f'{node.first.text} gives nothing to bind; leave out "{target.text} ="')
         return invoke(context, node)
+    if node.rule == "calculation":
+        reply = fields.shown(context.session, node)
+        if target and isinstance(reply.value, Message):
+            raise node.error(f"{shorten(node.text)} is no single number or text, so it cannot be bound")
+        return reply
     if node.is_word and node.text in context.session.bindings:
         return context.binding(node)
     if node.is_word and any(name.startswith(f"{node.text} ") for name in COMMANDS):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kcshell.reasoning.formulas import Formula
 from kcshell.shell import views
-from kcshell.shell.commands.claims import CLAIM, judge
+from kcshell.shell.commands.claims import CLAIM, judgement
 from kcshell.shell.commands.topics import Topic
 from kcshell.shell.evaluation.context import Context
 from kcshell.shell.evaluation.declarations import Argument, Option
@@ -61,7 +61,7 @@ def _assumptions(session: Session, *lines: str) -> Reply:
 
 @topic.command(
     "assert",
-    "make the exit status 1 unless a claim holds: a formula, [not] QUERY, or NAME[.FIELD] <= NUMBER",
+    "make the exit status 1 unless a claim holds: a formula, [not] QUERY, or a comparison of results",
     CLAIM,
     options=[
         GIVEN,
@@ -73,19 +73,23 @@ def _assumptions(session: Session, *lines: str) -> Reply:
         "assert not equiv m == approve, sex == male",
         "p = prob m == approve; assert p >= 0.1",
         "e = evaluate m, d; assert e.accuracy > 0.6",
+        'f = fairness m, sex --label approve; assert f.groups.female.rate / f.groups.male.rate > 0.5 '
+        '--name "similar rates"',
         "assert prob m == refuse --given housing == own <= 0.5",
     ],
 )
 def assert_(context: Context, claim: Node, confidence: float | None = None, name: str = "") -> Reply:
-    verdict, evidence = judge(replace(context, confidence=confidence or context.session.confidence), claim)
+    context = replace(context, confidence=confidence or context.session.confidence)
+    verdict, evidence, relation = judgement(context, claim)
     assertion = Assertion(
         outcome=verdict.outcome,
         domain=verdict.domain,
-        method="sampling" if verdict.method == "sampling" else getattr(evidence.value, "method", ""),
+        method=verdict.method or getattr(evidence.value, "method", ""),
         witnesses=verdict.witnesses,
-        ignored=getattr(evidence.value, "ignored", {}),
+        ignored=getattr(evidence.value, "ignored", verdict.ignored),
         notes=tuple(dict.fromkeys([*views.notes(evidence), *verdict.notes])),
         evidence=evidence,
         name=name,
+        relation=relation,
     )
     return Reply(assertion, shorten(claim.text, 200), restrictions=evidence.restrictions)

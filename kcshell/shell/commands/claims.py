@@ -1,38 +1,51 @@
-"""Judging the claim of `assert` or `share`: a formula, a query, or a comparison of a result with a number."""
+"""Judging the claim of `assert` or `share`: a formula, a query, or a comparison of results."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from decimal import Decimal
+from typing import NamedTuple
 
 from kcshell.errors import KcshellError, suggestion
-from kcshell.models.classifier import Classifier
-from kcshell.reasoning.auditing.results import Fairness
-from kcshell.reasoning.queries.assertions import NEGATIONS, check, outcome_between
-from kcshell.reasoning.results import Count, Incomparable, Quantity, Verdict
+from kcshell.reasoning.queries.arithmetic import Expression, Figure, Relation, figures
+from kcshell.reasoning.queries.assertions import NEGATIONS, decide
+from kcshell.reasoning.results import Incomparable, Outcome, Quantity, Verdict
 from kcshell.shell import views
-from kcshell.shell.evaluation import expressions
+from kcshell.shell.evaluation import expressions, fields
 from kcshell.shell.evaluation.calls import invoke, restricted
 from kcshell.shell.evaluation.context import Context
 from kcshell.shell.evaluation.declarations import Kind
+from kcshell.shell.evaluation.fields import Field
 from kcshell.shell.evaluation.kinds import FORMULA
-from kcshell.shell.language.numbers import exact_number
-from kcshell.shell.language.syntax import Node
-from kcshell.shell.session import Reply, Session, unwrapped
-from kcshell.shell.views.base import view_of
+from kcshell.shell.language.numbers import exact_number, parse_exact
+from kcshell.shell.language.syntax import Node, shorten
+from kcshell.shell.session import Reply, Session
+from kcshell.shell.views.calculations import sides_text
+from kcshell.shell.views.messages import Message
 
 CLAIM = Kind("CLAIM", lambda _, node: node, lambda session: [*session.bindings, *FORMULA.offers(session)])
 
 
+class Judgement(NamedTuple):
+    """`evidence` is the answer that gave the verdict, and `relation` the comparison, if the claim is one."""
+
+    verdict: Verdict
+    evidence: Reply
+    relation: Relation | None = None
+
+
 def judge(context: Context, claim: Node) -> tuple[Verdict, Reply]:
-    """The verdict on the claim, and the answer that gave it."""
+    return judgement(context, claim)[:2]
+
+
+def judgement(context: Context, claim: Node) -> Judgement:
     negated, core = _without_negations(claim)
-    if (found := _about_result(context, core, negated)) is None:
-        formula = expressions.formula(context, claim)
-        evidence = restricted(context, context.commands["valid"].handler(context, formula))
-        return _verdict(claim, evidence, False), evidence
-    if context.condition:
-        raise KcshellError("--given cannot change an answer that is already bound; give it to that query")
-    return found
+    if claim.rule == "query":
+        return _about_query(context, core, negated)
+    if claim.rule == "calculation":
+        if context.condition:
+            raise KcshellError("--given cannot change an answer that is already bound; give it to that query")
+        return _about_results(context, core, negated)
+    formula = expressions.formula(context, claim)
+    evidence = restricted(context, context.commands["valid"].handler(context, formula))
+    return Judgement(_verdict(claim, evidence, False), evidence)
 
 
 def _without_negations(claim: Node) -> tuple[bool, Node]:
@@ -45,19 +58,7 @@ def _without_negations(claim: Node) -> tuple[bool, Node]:
         core = core.parts[-1].ungrouped
 
 
-def _about_result(context: Context, core: Node, negated: bool) -> tuple[Verdict, Reply] | None:
-    """The verdict and its evidence, unless the claim is a formula."""
-    bound = context.session.bindings.get(core.text) if core.is_word else None
-    if bound and isinstance(bound.value, Verdict | Quantity):
-        return _verdict(core, bound, negated), bound
-    if core.rule == "query":
-        return _about_query(context, core, negated)
-    if core.rule == "comparison" and (found := _numeric_binding(context, core)):
-        return _compare(context, *found, core, negated)
-    return None
-
-
-def _about_query(context: Context, query: Node, negated: bool) -> tuple[Verdict, Reply]:
+def _about_query(context: Context, query: Node, negated: bool) -> Judgement:
     call, *bound = (part for part in query.parts if part.rule != "negator")
     command = context.commands[call.first.text]
     if command.gives not in ("number", "verdict"):
@@ -67,9 +68,13 @@ def _about_query(context: Context, query: Node, negated: bool) -> tuple[Verdict,
             f"{command.name} gives a number; end the statement with a comparison such as <= 0.05"
         )
     evidence = invoke(context, call)
-    if bound:
-        return _compare(context, evidence, [], bound[0], negated)
-    return _verdict(call, evidence, negated), evidence
+    if not bound:
+        return Judgement(_verdict(call, evidence, negated), evidence)
+    field, limit = Field(evidence, (), evidence.value), bound[0].parts[-1]
+    with bound[0].blamed():
+        left = fields.figure(context.session, field, shorten(call.text))
+    relation = Relation(left, bound[0].operator, Figure(limit.text, exact_number(limit)))
+    return _compare(context, relation, negated, [field])
 
 
 def _verdict(node: Node, evidence: Reply, negated: bool) -> Verdict:
@@ -81,62 +86,71 @@ def _verdict(node: Node, evidence: Reply, negated: bool) -> Verdict:
     return replace(verdict, outcome=verdict.outcome.opposite) if negated else verdict
 
 
-def _numeric_binding(context: Context, comparison: Node) -> tuple[Reply, list[str]] | None:
-    """The result and the fields that NAME.FIELD names. Names may hold dots, so the longest wins."""
-    left, bindings = comparison.parts[0], context.session.bindings
-    if expressions.is_binding(context, left):
-        reply = bindings[left.text]
-        return None if isinstance(unwrapped(reply.value), Classifier) else (reply, [])
-    if not left.is_word or context.is_feature(left.text):
-        return None
-    splits = (left.text.rsplit(".", fields) for fields in (1, 2, 3))
-    return next(((bindings[name], path) for name, *path in splits if name in bindings), None)
+def _about_results(context: Context, core: Node, negated: bool) -> Judgement:
+    session, used = context.session, list[Field]()
+    if core.rule != "relation":
+        field = fields.lookup(session, core)
+        if field and isinstance(field.value, Verdict):
+            return Judgement(_verdict(core, field.result, negated), field.result)
+        left = fields.calculation(session, core, used)
+        if _text(left) not in ("true", "false"):
+            noun = views.noun(field.value) if field and not field.path else "neither true nor false"
+            raise core.error(f"this is {noun}; compare it, as in {shorten(core.text)} <= 0.05")
+        return _compare(context, Relation(left, "==", Figure("true", "true")), negated, used)
+    first, second = (part.ungrouped for part in core.parts)
+    if core.operator not in ("==", "!="):
+        left, right = (fields.numeric(session, side, used) for side in (first, second))
+        return _compare(context, Relation(left, core.operator, right), negated, used)
+    left = fields.calculation(session, first, used)
+    worded = _text(left) is not None or (first.rule == "field" and used and isinstance(used[0].value, str))
+    if worded and _is_value(session, second):
+        right = Figure(second.text, second.text)
+        if (core.operator == "!=") != negated:
+            _require_known(session, second)
+    else:
+        right = fields.calculation(session, second, used)
+    if (_text(left) is None) != (_text(right) is None):  # a label may be a number, but a truth is none
+        truths = {"true", "false"}.intersection(map(str, map(_text, (left, right))))
+        plain = all(isinstance(field.value, str) for field in used)
+        if truths or not plain or not (isinstance(left, Figure) and isinstance(right, Figure)):
+            raise core.error("one side is a number and the other is not, so they cannot be compared")
+    return _compare(context, Relation(left, core.operator, right), negated, used)
 
 
-def _compare(
-    context: Context, result: Reply, path: list[str], comparison: Node, negated: bool
-) -> tuple[Verdict, Reply]:
-    relation, bound = NEGATIONS[comparison.operator] if negated else comparison.operator, comparison.parts[-1]
-    if isinstance(result.value, Fairness):
-        result, path = _part(result, result.value, path)
-    if isinstance(result.value, Quantity) and not path:
-        verdict, refined = check(
-            result.value, relation, exact_number(bound), context.budget, context.confidence
-        )
-        return verdict, result._replace(value=refined)
-    with comparison.blamed():
-        number = _number(context.session, result, path)
-    if (
-        isinstance(whole := result.value, Quantity)
-        and whole.left_out
-        and path[-1] in ("lower", "upper", "value")
-    ):
-        end = replace(whole, lower=number, upper=number, fraction=None, estimate=None, refine=None)
-        return check(end, relation, exact_number(bound), context.budget)[0], result
-    return Verdict(outcome=outcome_between(number, number, relation, exact_number(bound))), result
+def _text(expression: Expression) -> str | None:
+    return expression.value if isinstance(expression, Figure) and isinstance(expression.value, str) else None
 
 
-def _part(result: Reply, report: Fairness, path: list[str]) -> tuple[Reply, list[str]]:
-    """The quantity at `path` as a result of its own, so that it is judged as an interval and refined."""
-    fields = tuple(path or filter(None, [view_of(report).measure]))
-    if (quantity := report.quantities.get(fields)) is None:
-        return result, path
-    return result._replace(value=quantity, subject=f"{'.'.join(fields)} by {result.subject}"), []
+def _is_value(session: Session, node: Node) -> bool:
+    """Right of a text, a plain word is a value, unless it names a number or a field."""
+    if node.rule != "field" or len(node.children) > 1 or parse_exact(node.text) is not None:
+        return False
+    name, keys = fields.split_name(session, node.text) or (None, [])
+    return name is None or not (keys or isinstance(session.bindings[name].value, Expression | Quantity))
 
 
-def _number(session: Session, result: Reply, path: list[str]) -> float:
-    """The number at `path` in the result's JSON fields."""
-    value: object = views.fields(result, session)
-    for field in path or filter(None, [view_of(result.value).measure]):
-        known = value if isinstance(value, Mapping) else {}
-        if field not in known:
-            raise KcshellError(f'{views.noun(result.value)} has no field "{field}"{suggestion(field, known)}')
-        value = known[field]
-    if isinstance(result.value, Count) and isinstance(value, str):
-        value = int(Decimal(value))
-    if value is None:
-        raise KcshellError("; ".join(["this has no value to compare", *views.notes(result)]))
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        fields = f"; its fields are {', '.join(value)}" if isinstance(value, Mapping) else ""
-        raise KcshellError(f"this is not a number, so it cannot be compared with one{fields}")
-    return value
+def _require_known(session: Session, word: Node) -> None:
+    """Everything differs from a misspelt word."""
+    names = session.feature_names()
+    values = (value for name in names for feature in session.features(name) for value in feature.values)
+    if word.text not in (known := {"true", "false", *Outcome, *names, *values}):
+        text = shorten(word.text)
+        raise word.error(f'"{text}" is no known value, so put it in quotes{suggestion(text, sorted(known))}')
+
+
+def _compare(context: Context, claim: Relation, negated: bool, used: list[Field]) -> Judgement:
+    claim = replace(claim, symbol=NEGATIONS[claim.symbol]) if negated else claim
+    verdict, claim = decide(claim, context.budget, context.confidence)
+    if len(used) == 1 and isinstance(claim.left, Figure) and isinstance(claim.left.value, Quantity):
+        result, path, value, _ = fields.measured(context.session, used[0])
+        if isinstance(value, Quantity) and not {"lower", "upper"}.intersection(path):
+            subject = f"{'.'.join(path)} by {result.subject}" if value is not result.value else result.subject
+            return Judgement(verdict, result._replace(value=claim.left.value, subject=subject), claim)
+    answers = [*(field.result.value for field in used), *(part.value for part in figures(claim.left, claim.right))]
+    ignored: dict[str, tuple[str, ...]] = {}
+    for name, values in (item for answer in answers for item in getattr(answer, "ignored", {}).items()):
+        ignored[name] = tuple(dict.fromkeys([*ignored.get(name, ()), *values]))
+    notes = (*(note for field in used for note in views.notes(field.result)), *verdict.notes)
+    method = verdict.method or next(filter(None, (getattr(each, "method", "") for each in answers)), "")
+    evidence = Reply(Message([*sides_text(claim)], {}), restrictions=fields.restrictions(used))
+    return Judgement(replace(verdict, ignored=ignored, notes=notes, method=method), evidence, claim)

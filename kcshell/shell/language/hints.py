@@ -42,13 +42,16 @@ def unknown_command(tokens: Statement, commands: Vocabulary) -> SourceError:
             "a formula is no statement; bind it (f = ...) or ask about it (prob ...)", tokens[0]
         )
     hint = suggestion(shorten(word), (name.split()[0] for name in commands))
-    hint = hint if hint.endswith("?") else "; help lists the commands, and show NAME shows a binding"
+    hint = hint if hint.endswith("?") else "; help lists the commands, and ls the bindings"
     return SourceError(f'there is no command "{shorten(word)}"{hint}', tokens[0])
 
 
 def explain(tokens: Statement, position: int, commands: Vocabulary) -> SourceError:
     """The error for a token that the grammar cannot take. The last token marks the end."""
     token = tokens[position]
+    if token.type not in ("$END", "UNCLOSED") and any(each.type == "RESULTS" for each in tokens[:position]):
+        advice = "results take + - * / and one comparison, and a key that is no word needs quotes"
+        return SourceError(f'unexpected "{shorten(token.text)}"; {advice}', token)
     if tokens[0].type == "TARGET" and position == 3 and tokens[2].type == "WORD" and _is_argument(token):
         return unknown_command(tokens[2:], commands)
     if start := _unquoted_value(tokens, position):

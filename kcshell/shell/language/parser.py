@@ -4,6 +4,7 @@ No word is reserved everywhere. A word is a command only where one can start and
 and a keyword only where the grammar can take that keyword.
 """
 
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from kcshell.shell.language.hints import explain, stray_hash, unknown_command
 from kcshell.shell.language.numbers import parse_exact
 from kcshell.shell.language.script import Statement, depth_after
 from kcshell.shell.language.syntax import Node
-from kcshell.shell.language.tokens import CLOSING, SourceError, Token
+from kcshell.shell.language.tokens import CLOSING, SourceError, Token, tokenize
 from kcshell.shell.language.vocabulary import CLAIMING, Vocabulary
 
 if TYPE_CHECKING:
@@ -24,18 +25,46 @@ _INFIX = ("=", "&", "|", "^", "=>", "<=>")
 _FUNCTIONS = ("exists", "forall", "threshold")
 
 
-def parse(statement: Statement, commands: Vocabulary) -> Node:
+def parse(
+    statement: Statement, commands: Vocabulary, is_calculation: Callable[[Statement, bool], bool] = lambda *_: False
+) -> Node:
+    """`is_calculation` tells whether a value to bind or show, or with True a claim, is about results."""
     _check_nesting(statement)
     if statement[-1].type == "HASH":
         raise stray_hash(statement[-1])
     tokens = mark_commands(statement, commands)
     if tokens[0].type not in ("TARGET", "COMMAND", "ASSERT"):
         raise unknown_command(tokens, commands)
+    tokens = _mark_calculation(tokens, is_calculation)
     if len(tokens) == 1:  # `kcshell -e help` need not wait for the parse tables
         return Node("statement", [Node("call", [*tokens])])
     tree = _parse(tokens, commands)
     _mark_paths(tree.parts[0])
     return tree
+
+
+def _mark_calculation(tokens: Statement, is_calculation: Callable[[Statement, bool], bool]) -> Statement:
+    start = 2 if tokens[0].type == "TARGET" else 0
+    head = tokens[start : start + 1]
+    if any(token.type in ("COMMAND", "ASSERT") for token in head):
+        if head[0].type == "ASSERT" or head[0].text not in (*CLAIMING, "show"):
+            return tokens
+        start += 1
+    end = next((i for i in range(start, len(tokens)) if tokens[i].type == "OPTION"), len(tokens))
+    body = [piece for token in tokens[start:end] for piece in _divided(token)]
+    if not body or not is_calculation(body, head[0].text in CLAIMING and head[0].type == "COMMAND"):
+        return tokens
+    return [*tokens[:start], body[0]._replace(type="RESULTS", text=""), *body, *tokens[end:]]
+
+
+def _divided(token: Token) -> Iterator[Token]:
+    """In a calculation, a slash makes no path."""
+    if token.type != "PATH" or "\\" in token.text:
+        yield token
+        return
+    for piece in tokenize(token.text.replace("/", "*")):
+        text = piece.text.replace("*", "/")
+        yield token._replace(type=piece.type, text=text, column=token.column + piece.column - 1)
 
 
 def _mark_paths(call: Node) -> None:
@@ -75,10 +104,13 @@ def _mark_query(call: Statement, commands: Vocabulary) -> Statement:
     query = _mark_command(call[start:], commands)
     if not query or query[0].type != "COMMAND":
         return call
+    at = next((i for i, token in enumerate(query) if token.text == "--name"), len(query))
+    query, name = [*query[:at], *query[at + 2 :]], query[at : at + 2]
     if commands[query[0].text].gives == "number" and parse_exact(query[-1].text) is not None:
         for i in range(max(1, len(query) - 3), len(query)):
             if query[i].type == "COMPARATOR":
                 query[i] = query[i]._replace(type="BOUND")
+    query += [token._replace(type="NAMING") for token in name[:1]] + name[1:]
     return [call[0]._replace(type="ASSERT"), *call[1:start], *query]
 
 

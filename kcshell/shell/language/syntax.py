@@ -13,7 +13,7 @@ class Node:
 
     def __init__(self, rule: str, children: list["Node | Token"]) -> None:
         self.rule = str(rule)
-        self.children = children
+        self.children = children[1:] if rule == "calculation" else children  # without the empty RESULTS
 
     @property
     def parts(self) -> list["Node"]:
@@ -50,7 +50,7 @@ class Node:
     @property
     def ungrouped(self) -> "Node":
         node = self
-        while node.rule == "group":
+        while node.rule in ("group", "calculation"):
             (node,) = node.parts
         return node
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kcshell.models.table import Table
+from kcshell.reasoning.queries.arithmetic import Relation
 from kcshell.reasoning.results import (
     ANY_NUMBER,
     OUT_OF_REACH,
@@ -18,6 +19,7 @@ from kcshell.shell.output.blocks import Block, Grid
 from kcshell.shell.output.numbers import digits, plural, round_down, round_up, spell_count, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.base import MAX_ROWS, Fields, View, listing, register, view_of
+from kcshell.shell.views.calculations import side_fields
 from kcshell.shell.views.data import spell_instance
 
 NOT_MET = "  the budget ran out first, so this is wider than was asked; see `set timeout` and `set memory`"
@@ -29,11 +31,12 @@ _MOST_LISTED = 6
 class Assertion(Verdict):
     """A verdict that sets the exit status. `evidence` is the answer that decided it.
 
-    `name` is what its author called it, if anything.
+    `name` is what its author called it, if anything. `relation` is the comparison that it claims, if it is one.
     """
 
     evidence: Reply
     name: str = ""
+    relation: Relation | None = None
 
 
 def distribution_name(under: object, reply: Reply, session: Session) -> str:
@@ -224,7 +227,11 @@ def _assertion_text(assertion: Assertion, reply: Reply, session: Session) -> Ite
 
 def _assertion_fields(assertion: Assertion, reply: Reply, _: Session) -> Fields:
     named = {"name": assertion.name} if assertion.name else {}
-    return {**verdict_fields(assertion), "claim": reply.subject, **named}
+    fields = {**verdict_fields(assertion), "claim": reply.subject, **named}
+    if claim := assertion.relation:
+        left, right = map(side_fields, (claim.left, claim.right), claim.sides)
+        fields |= {"left": left, "comparison": claim.symbol, "right": right}
+    return fields
 
 
 register(Probability, View("a probability", probability_text, probability_fields))
