@@ -90,7 +90,7 @@ def enclose(expression: Expression, known: Mapping[int, Ends]) -> Ends | None:
         return (value, value) if isinstance(value, Fraction) else known[id(value)]
     result, *rest = (enclose(operand, known) for operand in expression.operands)
     for symbol, ends in zip(expression.symbols, rest, strict=True):
-        if symbol == "/" and ends == (0, 0):
+        if symbol == "/" and ends and not any(ends):
             raise ZeroDivisionError
         result = result and ends and _apply(result, symbol, ends)
     return result

@@ -141,11 +141,14 @@ def decide(claim: Relation, budget: Budget, confidence: float | None = None) -> 
     parts = [*figures(claim.left, claim.right)]
     if any(isinstance(part.value, str) for part in parts):
         left, right = parts
-        verdict = Verdict(outcome=Outcome.HOLDS if OPERATORS[claim.symbol](left.value, right.value) else Outcome.FAILS)
+        holds = (left.value == right.value) == (claim.symbol == "==")
+        verdict = Verdict(outcome=Outcome.HOLDS if holds else Outcome.FAILS)
         claim = replace(claim, sides=(_constant(left), _constant(right)))
     else:
         try:
-            verdict, claim = _against_constant(claim, budget, confidence) or _narrowed(claim, budget, confidence)
+            verdict, claim = _against_constant(claim, budget, confidence) or _narrowed(
+                claim, budget, confidence
+            )
         except ZeroDivisionError:
             verdict = Verdict(outcome=Outcome.FAILS, notes=("it divides by zero, so it has no value",))
     if doubts := tuple(f"{part.text} {part.doubt}" for part in parts if part.doubt):
@@ -190,7 +193,9 @@ def _narrowed(claim: Relation, budget: Budget, confidence: float | None) -> tupl
     The numbers share the risk equally, and the kth estimate of one takes 1 / (k (k + 1)) of its share.
     """
     quantities = _quantities(claim.left, claim.right)
-    trusted = {key: q.estimate.confidence for key, q in quantities.items() if q.estimate and q.estimate.trusted}
+    trusted = {
+        key: q.estimate.confidence for key, q in quantities.items() if q.estimate and q.estimate.trusted
+    }
     sampled = [key for key, q in quantities.items() if not q.exact and (confidence or key in trusted)]
     confidence = confidence or max(trusted.values(), default=None)
 

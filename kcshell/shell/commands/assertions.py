@@ -73,7 +73,7 @@ def _assumptions(session: Session, *lines: str) -> Reply:
         "assert not equiv m == approve, sex == male",
         "p = prob m == approve; assert p >= 0.1",
         "e = evaluate m, d; assert e.accuracy > 0.6",
-        'f = fairness m, sex --label approve; assert f.groups.female.rate / f.groups.male.rate > 0.5 '
+        "f = fairness m, sex --label approve; assert f.groups.female.rate / f.groups.male.rate > 0.5 "
         '--name "similar rates"',
         "assert prob m == refuse --given housing == own <= 0.5",
     ],

@@ -146,7 +146,10 @@ def _compare(context: Context, claim: Relation, negated: bool, used: list[Field]
         if isinstance(value, Quantity) and not {"lower", "upper"}.intersection(path):
             subject = f"{'.'.join(path)} by {result.subject}" if value is not result.value else result.subject
             return Judgement(verdict, result._replace(value=claim.left.value, subject=subject), claim)
-    answers = [*(field.result.value for field in used), *(part.value for part in figures(claim.left, claim.right))]
+    answers = [
+        *(field.result.value for field in used),
+        *(part.value for part in figures(claim.left, claim.right)),
+    ]
     ignored: dict[str, tuple[str, ...]] = {}
     for name, values in (item for answer in answers for item in getattr(answer, "ignored", {}).items()):
         ignored[name] = tuple(dict.fromkeys([*ignored.get(name, ()), *values]))

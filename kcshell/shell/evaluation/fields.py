@@ -12,7 +12,7 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.table import Table
 from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.queries.arithmetic import Expression, Figure, Operation, meant_by
-from kcshell.reasoning.results import Quantity
+from kcshell.reasoning.results import Count, Quantity
 from kcshell.shell import views
 from kcshell.shell.language.numbers import parse_exact
 from kcshell.shell.language.script import Statement
@@ -50,6 +50,9 @@ def is_calculation(session: Session, tokens: Statement, claimed: bool) -> bool:
     following = tokens[at + 1 : at + 2]
     computes = any(token.text in ("+", "-", "*", "/") for token in tokens)
     if (found := split_name(session, word)) is None:
+        minuend = session.bindings.get(word.split("-")[0])
+        if claimed and minuend and isinstance(minuend.value, Quantity):
+            return True  # so that the error asks for spaces
         return parse_exact(word) is not None and (claimed or computes)
     value = unwrapped(session.bindings[found[0]].value)
     if found[1]:
@@ -126,6 +129,8 @@ def _part(quantity: Quantity, rest: tuple[str, ...], value: object) -> Quantity 
     """What a field within a quantity stands for. An end is one number only if the query was finished."""
     if rest in ((), ("value",), ("estimate", "value")):
         return quantity
+    if rest == ("total",) and isinstance(quantity, Count) and not quantity.total_exact:
+        return Count(lower=quantity.lower, upper=quantity.total, total=quantity.total, exact=False, met=False)
     trusted = rest[0] == "estimate" and quantity.estimate and quantity.estimate.trusted and quantity.met
     if rest[1 if trusted else 0 :] not in (("lower",), ("upper",)):
         return None
@@ -193,7 +198,8 @@ def calculation(session: Session, node: Node, used: list[Field]) -> Expression:
     if node.rule != "field":
         raise node.error("a claim about results makes one comparison; assert each part by itself")
     name = shorten(node.first.text.split(".")[0])
-    spaced = split_name(session, name.split("-")[0])
+    minuend = node.first.text.split("-")[0]
+    spaced = split_name(session, minuend) or parse_exact(minuend) is not None
     hint = "; write a subtraction with spaces" if spaced else suggestion(name, session.named)
     raise node.error(f'expected a number or a result, but nothing is bound to "{name}"{hint}')
 

@@ -26,7 +26,9 @@ _FUNCTIONS = ("exists", "forall", "threshold")
 
 
 def parse(
-    statement: Statement, commands: Vocabulary, is_calculation: Callable[[Statement, bool], bool] = lambda *_: False
+    statement: Statement,
+    commands: Vocabulary,
+    is_calculation: Callable[[Statement, bool], bool] = lambda *_: False,
 ) -> Node:
     """`is_calculation` tells whether a value to bind or show, or with True a claim, is about results."""
     _check_nesting(statement)

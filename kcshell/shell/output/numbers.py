@@ -1,6 +1,10 @@
 """Numbers as they are printed. A bound is rounded outward, so that it still holds."""
 
+from contextvars import ContextVar
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+SIGNIFICANT = ContextVar("SIGNIFICANT", default=6)
+"""The digits of a computed figure. A report has fewer."""
 
 
 def digits(count: int) -> str:
@@ -22,8 +26,8 @@ def round_up(number: float, precision: int = 4) -> str:
 
 
 def spell_probability(probability: float) -> str:
-    """To six digits, but never 1 unless it is."""
-    text = f"{probability:.6g}"
+    """To `SIGNIFICANT` digits, but never 1 unless it is."""
+    text = f"{probability:.{SIGNIFICANT.get()}g}"
     return repr(float(probability)) if text == "1" and probability != 1 else text
 
 

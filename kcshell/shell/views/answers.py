@@ -31,7 +31,7 @@ _MOST_LISTED = 6
 class Assertion(Verdict):
     """A verdict that sets the exit status. `evidence` is the answer that decided it.
 
-    `name` is what its author called it, if anything. `relation` is the comparison that it claims, if it is one.
+    `name` is what its author called it, if anything. A claim that compares is kept as `relation`.
     """
 
     evidence: Reply

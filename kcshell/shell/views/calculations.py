@@ -7,16 +7,22 @@ from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 
-from kcshell.reasoning.queries.arithmetic import Ends, Expression, Figure, Operation, Relation, enclose, figures
+from kcshell.reasoning.queries.arithmetic import (
+    Ends,
+    Expression,
+    Figure,
+    Operation,
+    Relation,
+    enclose,
+    figures,
+)
 from kcshell.reasoning.queries.assertions import outcome_of, proved_ends
 from kcshell.reasoning.results import Outcome, Quantity
 from kcshell.shell.language.numbers import parse_exact
 from kcshell.shell.language.tokens import quote
-from kcshell.shell.output.numbers import digits
+from kcshell.shell.output.numbers import SIGNIFICANT, digits
 from kcshell.shell.views.base import Fields, View, register
 from kcshell.shell.views.messages import Message
-
-_DIGITS = 6
 
 
 def spell_key(key: str) -> str:
@@ -48,14 +54,16 @@ def _rounded(number: Fraction, precision: int, rounding: str | None = None) -> s
     return f"{decimal:f}" if -7 < decimal.adjusted() < 15 else f"{decimal:g}"
 
 
-def _spell(expression: Expression, ends: Ends | None, precision: int = _DIGITS) -> str:
+def _spell(expression: Expression, ends: Ends | None, precision: int = 0) -> str:
+    precision = precision or SIGNIFICANT.get()
     if isinstance(expression, Figure) and isinstance(expression.value, str):
         return quote(expression.value)
     if ends is None:
-        return "without bounds"
+        return "undefined"
     if (nearest := _rounded(ends[0], precision)) == _rounded(ends[1], precision):
         return nearest
-    return f"between {_rounded(ends[0], precision, ROUND_FLOOR)} and {_rounded(ends[1], precision, ROUND_CEILING)}"
+    lower, upper = _rounded(ends[0], precision, ROUND_FLOOR), _rounded(ends[1], precision, ROUND_CEILING)
+    return f"between {lower} and {upper}"
 
 
 def _proved(expression: Expression) -> Ends | None:
@@ -72,15 +80,16 @@ def _parts_text(*expressions: Expression) -> Iterator[str]:
 
 def sides_text(claim: Relation) -> Iterator[str]:
     """Each side's value, to enough digits that the two differ if they do."""
-    (left, right), precision = claim.sides, _DIGITS
+    (left, right), precision = claim.sides, SIGNIFICANT.get()
     if left and right and outcome_of(left, "!=", right) is Outcome.HOLDS:
         gap, size = max(left[0] - right[1], right[0] - left[1]), max(map(abs, (*left, *right)))
-        precision = next((n for n in range(_DIGITS, 30) if gap * 10 ** (n - 1) > size), 30)
+        precision = next((n for n in range(precision, 30) if gap * 10 ** (n - 1) > size), 30)
     sides = [
-        (side.text, _spell(side, ends, precision))
+        (side.text, _spell(side, ends or _proved(side), precision))
         for side, ends in zip((claim.left, claim.right), claim.sides, strict=True)
     ]
-    spelt = [f"{text} is {value}" for text, value in sides if text.strip("\"'") != value.strip('"')]
+    typed = (text.strip("\"'") == value.strip('"') or parse_exact(text) is not None for text, value in sides)
+    spelt = [f"{text} is {value}" for (text, value), plain in zip(sides, typed, strict=True) if not plain]
     yield ", and ".join(spelt) or f"the sides are {sides[0][1]} and {sides[1][1]}"
     yield from _parts_text(claim.left, claim.right)
 
