@@ -28,7 +28,7 @@ from kcshell.models.learning import training
 from kcshell.reasoning import compiled, formulas, results
 from kcshell.reasoning.auditing import attributions, fairness_bounds
 from kcshell.reasoning.auditing import results as audits
-from kcshell.reasoning.queries import quantities
+from kcshell.reasoning.queries import arithmetic, quantities
 from kcshell.shell.output.blocks import Grid
 from kcshell.shell.session import Assumption, Reply
 from kcshell.shell.views import answers, messages, notices, posteriors, predictions, tabulated
@@ -112,7 +112,10 @@ SCHEMA = {
     # Verdicts
     "verdict": Record(results.Verdict, _VERDICT),
     "incomparable": Record(results.Incomparable, _VERDICT),
-    "assertion": Record(answers.Assertion, f"{_VERDICT} evidence name"),
+    "assertion": Record(answers.Assertion, f"{_VERDICT} evidence name relation"),
+    "relation": Record(arithmetic.Relation, "left symbol right sides"),
+    "figure": Record(arithmetic.Figure, "text value doubt"),
+    "operation": Record(arithmetic.Operation, "text symbols operands"),
     "robustness": Record(results.Robustness, f"{_VERDICT} radius distances"),
     "property": Record(
         audits.PropertyVerdict,
