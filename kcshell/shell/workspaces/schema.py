@@ -26,7 +26,7 @@ from kcshell.models import (
 )
 from kcshell.models.learning import training
 from kcshell.reasoning import compiled, formulas, results
-from kcshell.reasoning.auditing import attributions, fairness_bounds
+from kcshell.reasoning.auditing import attributions, disparities, fairness_bounds
 from kcshell.reasoning.auditing import results as audits
 from kcshell.reasoning.queries import arithmetic, quantities
 from kcshell.shell.output.blocks import Grid
@@ -133,12 +133,13 @@ SCHEMA = {
     "fraction": Record(Fraction, "numerator denominator"),
     "estimate": Record(estimates.Estimate, "hits samples confidence trusted sequential population"),
     "spread estimate": Record(estimates.SpreadEstimate, "samples confidence trusted rates proved"),
+    "ratio estimate": Record(disparities.RatioEstimate, "samples confidence trusted rates proved"),
     "left out": Record(results.LeftOut, "amount features may_hold may_fail"),
     "probability query": Record(quantities.ProbabilityQuery, "formula given under seed"),
     "count query": Record(quantities.CountQuery, "formula given over seed"),
     "fairness query": Record(
         fairness_bounds.SpreadQuery,
-        "groups spread",
+        "groups spread kind",
         weighing=Record(fairness_bounds.FairnessQuery, "decision given under seed"),
     ),
     # Predictions, explanations and audits
@@ -174,8 +175,14 @@ SCHEMA = {
     "shap table": Record(
         attributions.Attributions, f"{_TABLE} background under ignored method unit threshold"
     ),
-    "fairness": Record(audits.Fairness, f"{_ANSWER} label groups difference altered under"),
-    "group": Record(audits.Group, "rates rows"),
+    "fairness": Record(
+        audits.Fairness,
+        f"{_ANSWER} label groups difference altered under "
+        "ratio gaps intervals confidence reference min_rows set_aside large",
+    ),
+    "group": Record(audits.Group, "rates rows intervals ratio"),
+    "proxies": Record(audits.Proxies, f"{_ANSWER} features under rows"),
+    "proxy": Record(audits.Proxy, "feature strength use"),
     # Structures
     "scores": Record(
         local.LocalScores,
