@@ -99,6 +99,9 @@ def instance(values: Mapping[str, object]) -> Instance:
     """A row, from a mapping or a pandas series."""
     cells = values.values() if isinstance(values, Mapping) else _values(values)
     row = {str(name): text(value) for name, value in zip(values.keys(), cells, strict=True)}
+    if hasattr(values, "to_frame") and getattr(values, "name", None) is not None:  # a row of a frame
+        known = _table(values.to_frame().T).identities.at(0)
+        return Row(row, replace(known, row=known.source_row))
     return Row(row, values.identity) if isinstance(values, Row) else row
 
 

@@ -103,10 +103,11 @@ def kept(now, then):
     return now == (pytest.approx(then, rel=1e-9) if isinstance(then, float) else then)
 
 
+@pytest.mark.parametrize("release", ["release-1", "release-2"])
 @pytest.mark.parametrize("saved_again", [False, True])
-def test_what_the_first_release_saved_opens_whole_with_the_same_answers(kcshell, saved_again):
-    released = [json.loads(line) for line in (SAVED / "release-1.jsonl").read_text().splitlines()]
-    shutil.copy(SAVED / "release-1.kcw", "w.kcw")
+def test_what_a_release_saved_opens_whole_with_the_same_answers(kcshell, release, saved_again):
+    released = [json.loads(line) for line in (SAVED / f"{release}.jsonl").read_text().splitlines()]
+    shutil.copy(SAVED / f"{release}.kcw", "w.kcw")
     if saved_again:
         assert kcshell("-e", "load w.kcw; save w.kcw").status == 0
     shows = "; ".join(f"show {name}" for name in released[0]["bindings"])

@@ -10,6 +10,7 @@ from kcshell.formats.tables.extra_rows import data_rows
 from kcshell.formats.tables.guard import unguarded
 from kcshell.formats.tables.values import text_table
 from kcshell.formats.text import at_line
+from kcshell.models.identifiers import named_identifier
 from kcshell.models.table import FEW_NUMBERS, Column, Table
 
 
@@ -31,7 +32,7 @@ def finish(columns: list[Column], options: Options, line: int, lines: Indices, s
     table = text_table(columns, options, separator)
     if not options.no_header:
         _check_header(columns, table, options, line)
-    options = replace(options, id=ids.name if (ids := table.identities.ids) else None)
+    options = replace(options, id=options.id or named_identifier(table.columns))
     return replace(table, notes=(*notes, *table.notes, *data_warnings(table.columns, lines, options)))
 
 

@@ -45,6 +45,10 @@ def main():
     nodes = json.loads(zipfile.ZipFile(saved).read("values.json"))["nodes"]
     assert RECORDS.keys() - {node.get("record") for node in nodes} == {"Renamed"}  # no value holds one
 
+    record_answers(shell, saved)
+
+
+def record_answers(shell, saved):
     shows = "; ".join(f"show {name}" for name in shell.session.named)
     command = [sys.executable, "-m", "kcshell", "--json", "--seed", "0", "-e", f"load {saved.name}; {shows}"]
     printed = subprocess.run([*command, "queries.kc"], cwd=HERE, capture_output=True, check=True).stdout
