@@ -16,7 +16,10 @@ _TAGS = {"fails": "failure", "unknown": "error", "error": "error"}
 
 @dataclass(frozen=True)
 class Check:
-    """An assertion, or a statement that met an error. `details` are the lines that say why."""
+    """An assertion, or a statement that met an error. `details` are the lines that say why.
+
+    `claim` is an assertion's name, if it has one.
+    """
 
     claim: str
     result: Result

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import cast
 
 from kcshell import budget
-from kcshell.errors import KcshellError
-from kcshell.formats.junit import Check
 from kcshell.shell import interrupts
+from kcshell.shell.commands import COMMANDS
 from kcshell.shell.interpreter import Interpreter, Stop
 from kcshell.shell.language.script import read_lines, split_lines
 from kcshell.shell.output.terminal import Terminal
 from kcshell.shell.reports.summary import UNFINISHED, save_report
 from kcshell.shell.session import Session
+from kcshell.shell.transcript import Entry, Transcript
 
 FIRST_RUN = (
     "compiling numerical kernels, which takes some seconds; "
@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = _parse_arguments(sys.argv[1:] if argv is None else argv)
     terminal = Terminal(options.json)
     interpreter = Interpreter(Session(options.seed), terminal, keep_going=options.keep_going)
-    if not _reported(interpreter, [UNFINISHED], options.junit):
+    if not _reported(interpreter, options, finished=False):
         return interpreter.status
     if options.interactive or (not options.scripts and _at_terminal()):
         interrupts.wait_for_compiler()
@@ -47,20 +47,35 @@ def main(argv: Sequence[str] | None = None) -> int:
         with suppress(ValueError):  # the compiler may have emptied the list
             budget.on_first_compilation.remove(announce)
     interpreter.summarise()
-    _reported(interpreter, [*interpreter.assertions, *interpreter.errors], options.junit)
+    _reported(interpreter, options, finished=True)
     return interpreter.status
 
 
-def _reported(interpreter: Interpreter, checks: Sequence[Check], path: Path | None) -> bool:
-    """Write the JUnit report, if one is wanted, and say whether all is well."""
-    try:
-        if path is not None:
-            save_report(checks, path)
-    except (KcshellError, KeyboardInterrupt) as error:
-        with suppress(Stop):
-            interpreter.fail(error)
-        return False
-    return True
+def _reported(interpreter: Interpreter, options: argparse.Namespace, *, finished: bool) -> bool:
+    """Write the reports that are wanted, and say whether all is well. JUnit has any error in the page."""
+    saved = True
+    for save, path in ((_save_page, options.report), (_save_junit, options.junit)):
+        try:
+            if path is not None:
+                save(interpreter, path, finished)
+        except (Exception, KeyboardInterrupt) as error:
+            with suppress(Stop):
+                interpreter.fail(error)
+            saved = False
+    return saved
+
+
+def _save_page(interpreter: Interpreter, path: Path, finished: bool) -> None:
+    from kcshell.shell.reports import page
+
+    if finished:
+        page.save_session(path, interpreter.session, COMMANDS, Path())
+    else:
+        page.save(path, Transcript([Entry("", "", [UNFINISHED.details], "error")]))
+
+
+def _save_junit(interpreter: Interpreter, path: Path, finished: bool) -> None:
+    save_report([*interpreter.assertions, *interpreter.errors] if finished else [UNFINISHED], path)
 
 
 def _at_terminal() -> bool:
@@ -98,7 +113,7 @@ def _seed(text: str) -> int:
 def _report_path(text: str) -> Path:
     if text.lower().endswith(".kc"):
         raise argparse.ArgumentTypeError(
-            f"{text!r} is a script; name the report first, as in --junit out.xml"
+            f"{text!r} is a script; name the report first, as in --junit out.xml or --report out.html"
         )
     return Path(text)
 
@@ -118,6 +133,7 @@ def _parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     add("--seed", type=_seed, metavar="N", help="make sampling repeatable")
     add("--keep-going", action="store_true", help="go on after errors")
     add("--junit", type=_report_path, metavar="FILE", help="write the assertions as JUnit XML")
+    add("--report", type=_report_path, metavar="FILE", help="write the HTML report, however the run ends")
     options = parser.parse_args(argv)
     while options.rest:  # one file at a time, so that files and -e keep their order
         file, *rest = options.rest

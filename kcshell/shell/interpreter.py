@@ -17,7 +17,7 @@ from kcshell.shell.language.syntax import shorten
 from kcshell.shell.language.tokens import SourceError
 from kcshell.shell.output.blocks import render
 from kcshell.shell.output.terminal import Terminal
-from kcshell.shell.reports.recording import RESULTS, record_error
+from kcshell.shell.reports.recording import RESULTS, cut_short, interrupted, record_error, typed_name
 from kcshell.shell.reports.summary import summary
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.statements import command_word, evaluate, script_lines
@@ -63,7 +63,7 @@ class Interpreter:
     def run(self, lines: Iterable[str], origin: str = "", folder: Path = Path()) -> None:
         """Run a script. Errors name `origin`, and paths are relative to `folder`."""
         try:
-            for statement in statements(lines):
+            for statement in statements(lines, self.session.transcript.note_prose):
                 self._execute(statement, origin, folder)
                 interrupts.deliver()
                 if self.session.finished:
@@ -84,11 +84,11 @@ class Interpreter:
         command = command_word(statement) if statement else None
         if not self.session.interactive or status is Status.BUDGET_SPENT:
             self._statuses.add(status)
-            claim = shorten(token.source.strip() if token else message, 200)
+            name = typed_name(statement) if statement and command == "assert" else ""
+            claim = name or shorten(token.source.strip() if token else message, 200)
             check = Check(claim, "error", message, origin, token.line if token else None, seconds)
             (self.assertions if command == "assert" else self.errors).append(check)
-            if statement and command:
-                record_error(self.session, statement, command, message)
+        record_error(self.session, statement, command or "", message)
         self.terminal.error(message, origin, token)
         if self.terminal.as_json:
             place = {"line": token and token.line, "column": token and token.column, "file": origin or None}
@@ -105,16 +105,18 @@ class Interpreter:
                     self.session, COMMANDS, budget, folder, self.terminal.note, self.run_file, self._stream
                 )
                 name, reply = evaluate(context, statement)
-            self._statuses.update(_statuses_of(reply.search or reply.value))
+            self._statuses.update(_statuses_of(reply))
             command, seconds = command_word(statement), time.perf_counter() - started
             self._report(reply, name, {"command": command, "seconds": seconds})
             if command == "assert" and isinstance(reply.value, Assertion):
                 details = render([*views.describe(reply, self.session), *views.notes(reply)])
                 result = RESULTS[reply.value.outcome]
                 self.assertions.append(
-                    Check(reply.subject, result, details, origin, statement[0].line, seconds)
+                    Check(
+                        reply.value.name or reply.subject, result, details, origin, statement[0].line, seconds
+                    )
                 )
-            if command == "learn" and _cut_short(reply):
+            if command == "learn" and interrupted(reply):
                 self._end_interrupted()
         except Stop:
             raise
@@ -143,16 +145,10 @@ class Interpreter:
         self.terminal.answer(blocks)
 
 
-def _statuses_of(value: object) -> set[Status]:
-    outcome = getattr(value, "outcome", None)
-    if isinstance(value, Assertion) and outcome is Outcome.FAILS:
+def _statuses_of(reply: Reply) -> set[Status]:
+    if isinstance(reply.value, Assertion) and reply.value.outcome is Outcome.FAILS:
         return {Status.ASSERTION_FAILED}
-    spent = outcome is Outcome.UNKNOWN or not getattr(value, "met", True)
-    return {Status.BUDGET_SPENT} if spent else set()
-
-
-def _cut_short(reply: Reply) -> bool:
-    return bool(getattr(reply.search or reply.value, "interrupted", False))
+    return {Status.BUDGET_SPENT} if cut_short(reply) else set()
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

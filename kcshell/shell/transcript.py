@@ -1,11 +1,12 @@
 """What a report is made from. It holds text and chart data, and so keeps no value alive."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
 
 if TYPE_CHECKING:
     from kcshell.formats.junit import Result
@@ -13,25 +14,35 @@ if TYPE_CHECKING:
     from kcshell.shell.output.blocks import Block
 
 
+PROSE = "#"
+"""The command of an entry that is a comment, or the blank line after one."""
+
+
+class Finding(NamedTuple):
+    """What a report says of an assertion. `marks` qualify its outcome, as "sampled" does."""
+
+    name: str
+    claim: str
+    assumptions: Sequence[str] = ()
+    marks: Sequence[str] = ()
+
+
 class Entry(NamedTuple):
-    """A statement and its answer. `result` is an assertion's verdict, or "error".
+    """A statement and its answer. `result` is a verdict, "error", or "unknown" if it was cut short.
 
     Its paths are relative to `folder`. It is `untimed` if it ran at the prompt with no timeout set.
-    `witnesses` has those that are too long for the answer to spell.
+    `uses` has the places of the entries that bound the names in it.
     """
 
     text: str
     command: str
-    blocks: "Sequence[Block]"
+    blocks: "Sequence[Block]" = ()
     result: "Result | None" = None
     folder: Path = Path()
     untimed: bool = False
-    witnesses: "Sequence[Block]" = ()
     picture: "Picture | None" = None
-
-    @property
-    def is_assertion(self) -> bool:
-        return self.command == "assert"
+    finding: Finding | None = None
+    uses: Sequence[int] = ()
 
 
 class Input(NamedTuple):
@@ -42,13 +53,43 @@ class Input(NamedTuple):
     digest: str
 
 
+class ModelCard(NamedTuple):
+    """A model in words. `place` is the entry that made it, and `scores` are its evaluations, by entry."""
+
+    name: str
+    place: int | None
+    facts: "Mapping[str, Sequence[Block]]"
+    files: tuple[Input, ...]
+    scores: "list[tuple[int, Sequence[Block]]]"
+
+
+class Lineage(NamedTuple):
+    """The entry that made a binding, and the files that it was computed from."""
+
+    reply_id: int
+    place: int | None
+    files: tuple[Input, ...]
+
+
 @dataclass
 class Transcript:
-    """`inputs` is an ordered set. `seeds` counts those that the statements with an answer have used."""
+    """`inputs` is an ordered set. `seeds` counts those that the statements with an answer have used.
+
+    `loaded` is the last file that `load` read, and `lineages` are by the binding's name.
+    `carded` has the place in `cards` of each model that is still alive.
+    """
 
     entries: list[Entry] = field(default_factory=list)
     inputs: dict[Input, None] = field(default_factory=dict)
     seeds: int = 0
+    loaded: tuple[Input, ...] = ()
+    lineages: dict[str, Lineage] = field(default_factory=dict)
+    cards: list[ModelCard] = field(default_factory=list)
+    carded: WeakKeyDictionary[object, int] = field(default_factory=WeakKeyDictionary)
+
+    def note_prose(self, line: str) -> None:
+        if line or (self.entries and self.entries[-1].command == PROSE and self.entries[-1].text):
+            self.entries.append(Entry(line, PROSE))
 
     def note_script(self, path: Path) -> None:
         self.inputs[Input(path, "script", _digest(path))] = None
@@ -59,7 +100,8 @@ class Transcript:
         stamp, digest = _stamp(path), _digest(path)
         yield
         steady = _stamp(path) == stamp
-        self.inputs[Input(path, "data", digest if steady else "none: it changed while it was read")] = None
+        self.loaded = (Input(path, "data", digest if steady else "none: it changed while it was read"),)
+        self.inputs[self.loaded[0]] = None
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:

@@ -9,9 +9,11 @@ from kcshell.budget import Budget
 from kcshell.pictures.charts import Picture
 from kcshell.shell.commands.topics import Topic, says
 from kcshell.shell.evaluation.context import Context
-from kcshell.shell.evaluation.kinds import ANYTHING, FILE, Eps, File
+from kcshell.shell.evaluation.declarations import Option
+from kcshell.shell.evaluation.kinds import ANYTHING, FILE, Eps, File, word
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply, Session
+from kcshell.shell.transcript import Transcript
 from kcshell.shell.views.messages import Message
 from kcshell.shell.views.python import reply_of
 
@@ -63,26 +65,27 @@ def plot(
 
 @topic.command(
     "report",
-    "write one HTML page: the assertions, answers and plots so far, the inputs' hashes, and the script",
+    "write the run so far as one HTML document for a reviewer: findings, models, analysis and files",
     FILE,
-    examples=['assert sat m == approve; plot m; report "audit.html"'],
+    options=[Option("title", word("TEXT", "a title in quotes"), "by default the script's opening heading")],
+    examples=['assert sat m == approve; plot m; report "audit.html" --title "Loan model audit"'],
     gives="nothing",
 )
-def _report(context: Context, path: Path) -> Reply:
+def _report(context: Context, path: Path, title: str = "") -> Reply:
     from kcshell.shell.reports import page
 
-    page.save(path, entries := context.session.transcript.entries, context)
-    count = sum(entry.is_assertion for entry in entries)
+    page.save_session(path, context.session, context.commands, context.folder, title)
+    count = sum(entry.finding is not None for entry in context.session.transcript.entries)
     line = f"saved a report with {plural(count, 'assertion')} to {path}"
     return Reply(Message([line], {"file": str(path), "assertions": count}))
 
 
 @topic.helper
-def report(path: File, *values: Annotated[object, ANYTHING]) -> None:
+def report(path: File, *values: Annotated[object, ANYTHING], title: str = "") -> None:
     """Write one HTML page of answers and pictures. Verdicts come first, as assertions.
 
     >>> kc.report("audit.html", kc.sat(approved), kc.prob(approved), kc.plot(m))
     """
     from kcshell.shell.reports import page, recording
 
-    page.save(Path(path), [*map(recording.entry_for, values)])
+    page.save(Path(path), Transcript([*map(recording.entry_for, values)]), title)

@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from kcshell.shell.language.tokens import CLOSING, OPENING, SourceError, Token, tokenize
 
@@ -29,8 +29,11 @@ def split_lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").split("\n")
 
 
-def statements(lines: Iterable[str]) -> Iterator[Statement]:
-    """Statements end at `;` and at line ends, except inside brackets. Huge ones end the script."""
+def statements(lines: Iterable[str], prose: Callable[[str], None] = lambda _: None) -> Iterator[Statement]:
+    """Statements end at `;` and at line ends, except inside brackets. Huge ones end the script.
+
+    `prose` gets each comment or blank line that stands between statements, and a blank one at the end.
+    """
     pending: Statement = []
     depth = length = 0
     for number, line in enumerate(lines, 1):
@@ -40,6 +43,8 @@ def statements(lines: Iterable[str]) -> Iterator[Statement]:
                 f"a statement may hold at most {MAX_LENGTH:,} characters; bind its parts to names",
                 pending[0] if pending else Token("END", "", number, 1, line),
             )
+        if not pending and line.lstrip()[:1] in ("", "#"):
+            prose(line.strip())
         for token in tokenize(line, number):
             if token.text == ";" and not depth:
                 if pending:
@@ -53,6 +58,7 @@ def statements(lines: Iterable[str]) -> Iterator[Statement]:
             pending = []
     if pending:
         yield pending
+    prose("")
 
 
 def depth_after(token: Token, depth: int) -> int:

@@ -1,62 +1,78 @@
-"""The transcript as one HTML page, which runs no script and fetches nothing."""
+"""The transcript as one HTML document for a reviewer, which runs no script and fetches nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib import metadata
+from itertools import groupby
 from pathlib import Path
 
-from kcshell.formats.junit import Check
-from kcshell.shell.evaluation.context import Context
-from kcshell.shell.output.blocks import Grid
-from kcshell.shell.output.markup import blocks_html, escaped, picture_html
+from kcshell.shell.evaluation.declarations import Command
+from kcshell.shell.output.markup import escaped, table_html
+from kcshell.shell.reports import findings
+from kcshell.shell.reports.parts import answer, badge, facts, folded, lines, statement_link
+from kcshell.shell.reports.prose import Heading, passages
 from kcshell.shell.reports.recording import relative, script
-from kcshell.shell.reports.summary import summary
-from kcshell.shell.transcript import Entry
+from kcshell.shell.reports.rounding import DIGITS
+from kcshell.shell.reports.style import STYLE
+from kcshell.shell.session import LAST, Session
+from kcshell.shell.transcript import PROSE, Entry, ModelCard, Transcript
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1f2933; background: white; max-width: 62rem;
-  margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
-h1 { margin-bottom: 0 } h2 { margin-top: 2rem; border-bottom: 1px solid #cbd2d9 }
-code, pre, #inputs td:last-child { font: 13px/1.5 ui-monospace, monospace }
-pre { background: #f5f7fa; padding: 1rem; white-space: pre-wrap }
-article { border-left: 4px solid var(--ink, #cbd2d9); padding: .2rem .8rem; margin: .8rem 0;
-  break-inside: avoid }
-article > code { font-weight: bold } figure { margin: .5rem 0; overflow-x: auto } img { max-width: 100% }
-.holds { --ink: #0b7a4b } .fails, .error { --ink: #b3261e } .unknown { --ink: #8a5a00 }
-b { color: var(--ink); text-transform: uppercase; margin-right: .6rem }
-table { border-collapse: collapse; margin: .4rem .5rem }
-th, td { text-align: left; padding: .1rem 1.2rem .1rem 0; border-bottom: 1px solid #e4e7eb }
-"""
-_WORST_FIRST = ("fails", "error", "unknown", "holds")
+_ANALYSIS = "Analysis"
+_KEY = (
+    '<p class="aside">Shaded lines are the statements that were run, and under each is the answer of '
+    "kcshell. The headings and paragraphs are the author's, and were not checked. Figures are rounded to "
+    f"about {DIGITS} digits, and intervals outward; <em>exact</em> says that nothing was estimated.</p>"
+)
+
+Item = Heading | str | int
+"""A heading, the HTML of some prose, or the place of an entry."""
 
 
-def save(path: Path, entries: Sequence[Entry], context: Context | None = None) -> None:
-    """With the `context` of a shell, the page also has its inputs and its script."""
+def save_session(
+    path: Path, session: Session, commands: Mapping[str, Command], folder: Path, title: str = ""
+) -> None:
+    """With the script that repeats the session. Paths are relative to `folder`."""
+    command = f"# kcshell --seed {session.full_seed} reproduce.kc"
+    save(path, session.transcript, title, folder, [command, "", *script(session, commands, folder)])
+
+
+def save(
+    path: Path, transcript: Transcript, title: str = "", folder: Path = Path(), source: Sequence[str] = ()
+) -> None:
     from kcshell.formats import files
 
-    html = files.Format(write=lambda *_: _page(path.stem, entries, context).encode())
-    files.save(None, path, {"html": html, "htm": html})
+    def write(*_: object) -> bytes:
+        return _page(transcript, title, f"Report: {path.stem}", folder, source).encode()
+
+    files.save(None, path, dict.fromkeys(("html", "htm"), files.Format(write=write)))
 
 
-def _page(name: str, entries: Sequence[Entry], context: Context | None) -> str:
-    title = f"Report: {escaped(name)}"
+def _page(transcript: Transcript, title: str, default: str, folder: Path, source: Sequence[str]) -> str:
+    entries = transcript.entries
+    opening, preface, items = _front_matter([*_items(entries)])
+    title, found = escaped(title or opening or default), findings.numbered(entries)
     sections = {
-        "Assertions": _assertions(entries),
-        "Answers": "\n".join(_article(entry) for entry in entries if not entry.is_assertion),
-        **({"Inputs": _inputs(context), "Script": _script(context)} if context else {}),
+        "Findings": [*findings.section(found, entries, _headings(items))] if found else [],
+        "Models": [_model(card, entries, folder) for card in transcript.cards],
+        _ANALYSIS: [*_analysis(items, entries, found)],
+        "Files": _files(transcript, folder),
+        "Reproduction": _reproduction(source),
     }
     body = "\n".join(
-        f'<section id="{heading.lower()}"><h2>{heading}</h2>\n{content or "<p>None.</p>"}</section>'
-        for heading, content in sections.items()
+        f'<section id="{heading.lower()}"><h2>{heading}</h2>\n' + "\n".join(parts) + "</section>"
+        for heading, parts in sections.items()
+        if parts
     )
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{title}</title><style>{_STYLE}</style></head>\n<body><h1>{title}</h1>\n"
-        f"<p>Written by {_program()} on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC.</p>\n"
-        f"{body}\n</body></html>\n"
+        f"<title>{title}</title><style>{STYLE}</style></head>\n<body><header><h1>{title}</h1>\n"
+        f"<p>Written by {_program()} on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC</p></header>\n"
+        f"{findings.overall(entries)}\n{preface}\n"
+        f"{_contents([heading for heading, parts in sections.items() if parts], items)}\n"
+        f"<main>{body}</main>\n</body></html>\n"
     )
 
 
@@ -67,39 +83,99 @@ def _program() -> str:
         return "kcshell"
 
 
-def _assertions(entries: Sequence[Entry]) -> str:
-    asserted = sorted((e for e in entries if e.is_assertion), key=lambda e: _WORST_FIRST.index(e.result))
-    checks = [Check(e.text, e.result, "") for e in asserted if e.result]
-    errors = [Check(e.text, e.result, "") for e in entries if e.result and not e.is_assertion]
-    line = next(summary(checks, errors)).replace("0 assertions: ", "Nothing was asserted", not checks)
-    return "\n".join([f"<p><strong>{line}.</strong></p>", *map(_article, asserted)])
+def _items(entries: Sequence[Entry]) -> Iterator[Item]:
+    for is_prose, group in groupby(range(len(entries)), key=lambda place: entries[place].command == PROSE):
+        places = list(group)
+        yield from passages(entries[place].text for place in places) if is_prose else places
 
 
-def _article(entry: Entry) -> str:
-    kind = entry.result or "answer"
-    parts = [(f"<b>{entry.result}</b>" if entry.result else ""), f"<code>{escaped(entry.text)}</code>"]
-    parts.append(blocks_html(entry.blocks[entry.is_assertion and entry.result != "error" :]))
-    if entry.witnesses:
-        parts.append(
-            f"<details><summary>The witness in full</summary>{blocks_html(entry.witnesses)}</details>"
-        )
-    if entry.picture:
-        parts.append(f"<figure>{picture_html(entry.picture)}</figure>")
-    return f'<article class="{kind}">{"".join(parts)}</article>'
+def _front_matter(items: list[Item]) -> tuple[str, str, list[Item]]:
+    """The title, the preface and the rest.
+
+    The title is the first heading, if no statement is before it. The preface is the prose around it, if
+    the next heading ends that before any statement; prose that runs up to a statement is about that one.
+    """
+    marks = [place for place, item in enumerate(items) if not isinstance(item, str)][:2]
+    if not marks or not isinstance(title := items[marks[0]], Heading):
+        return "", "", items
+    end = marks[1] if len(marks) == 2 and isinstance(items[marks[1]], Heading) else marks[0] + 1
+    return title.text, "".join(item for item in items[:end] if isinstance(item, str)), items[end:]
 
 
-def _inputs(context: Context) -> str:
-    inputs = context.session.transcript.inputs
-    rows = [(relative(path, context.folder), role, digest) for path, role, digest in inputs]
-    return blocks_html([Grid(["file", "read as", "SHA-256 when it was read"], rows)]) if rows else ""
+def _headings(items: Sequence[Item]) -> dict[int, str]:
+    above, heading = {}, _ANALYSIS
+    for item in items:
+        if isinstance(item, Heading):
+            heading = item.text
+        elif isinstance(item, int):
+            above[item] = heading
+    return above
 
 
-def _script(context: Context) -> str:
-    lines = [f"# kcshell --seed {context.session.full_seed} reproduce.kc", *script(context)]
-    text = "\n".join(map(escaped, lines))
-    return (
-        "<p>Save this as <code>reproduce.kc</code> in the folder that the paths above start from, and "
+def _contents(sections: Sequence[str], items: Sequence[Item]) -> str:
+    parts = "".join(
+        f'<li><a href="#heading-{index}">{escaped(item.text)}</a></li>'
+        for index, item in enumerate(items)
+        if isinstance(item, Heading) and item.level == 1
+    )
+    inner = {_ANALYSIS: f"<ul>{parts}</ul>" if parts else ""}
+    links = (f'<li><a href="#{name.lower()}">{name}</a>{inner.get(name, "")}</li>' for name in sections)
+    return f"<nav><h2>Contents</h2><ul>{''.join(links)}</ul></nav>"
+
+
+def _model(card: ModelCard, entries: Sequence[Entry], folder: Path) -> str:
+    files = (
+        f"<div>{escaped(relative(path, folder))}<br><code>SHA-256 {escaped(digest)}</code></div>"
+        for path, _, digest in card.files
+    )
+    scores = (statement_link(place, entries[place]) + lines(blocks) for place, blocks in card.scores)
+    details = {label: lines(blocks) for label, blocks in card.facts.items()} | {
+        "Made by": "Python" if card.place is None else statement_link(card.place, entries[card.place]),
+        "From files": "".join(files) or "none",
+        "Measures": "<br>".join(scores) or "not evaluated in this run",
+    }
+    name = "A model with no name" if card.name == LAST else f"Model {escaped(card.name)}"
+    return f"<article><h3>{name}</h3>{facts(details)}</article>"
+
+
+def _analysis(
+    items: Sequence[Item], entries: Sequence[Entry], found: Sequence[findings.Numbered]
+) -> Iterator[str]:
+    by_place = {each.place: each for each in found}
+    if any(entry.text for entry in entries):
+        yield _KEY
+    for index, item in enumerate(items):
+        if isinstance(item, Heading):
+            yield f'<h{item.level + 2} id="heading-{index}">{escaped(item.text)}</h{item.level + 2}>'
+        elif isinstance(item, str):
+            yield item
+        elif entries[item].text or item not in by_place:
+            yield _statement(item, entries[item], by_place.get(item))
+
+
+def _statement(place: int, entry: Entry, finding: findings.Numbered | None) -> str:
+    text = f'<div class="statement"><code>{escaped(entry.text)}</code></div>' if entry.text else ""
+    if finding:
+        body = f"{finding.outcome} Finding {finding.number}: {finding.link}"
+    else:
+        body = badge("cut short" if entry.result == "unknown" else None) + answer(entry)
+    kind = f' class="{entry.result}"' if entry.result else ""
+    return f'<article id="statement-{place}"{kind}>{text}{body}</article>'
+
+
+def _files(transcript: Transcript, folder: Path) -> list[str]:
+    rows = [
+        [escaped(relative(path, folder)), role, f"<code>{escaped(digest)}</code>"]
+        for path, role, digest in transcript.inputs
+    ]
+    return [table_html(["File", "Read as", "SHA-256 when it was read"], rows)] if rows else []
+
+
+def _reproduction(source: Sequence[str]) -> list[str]:
+    advice = (
+        "<p>Save this script as <code>reproduce.kc</code> in the folder that the paths above start from, and "
         "run the command in its first line. Sourced scripts are written out, and statements that ended in "
         "an error are left out. An answer that a time budget cut short may differ on another machine.</p>"
-        f"<pre>{text}</pre>"
     )
+    text = "\n".join(map(escaped, source))
+    return [advice, folded("The script", f'<pre id="script">{text}</pre>')] if source else []

@@ -30,6 +30,14 @@ def test_the_summary_ends_the_run(kcshell):
     assert cases() == [("true",), ("false", "failure")]
 
 
+def test_an_assertion_goes_by_its_name(kcshell):
+    run = kcshell(
+        *JUNIT, "-e", "assert true --name Yes; assert false --name 'No way'; assert x --name Broken"
+    )
+    assert cases() == [("Yes",), ("No way", "failure"), ("Broken", "error")]
+    assert run.err.endswith("  fails: No way\n  error: Broken\n")
+
+
 def test_a_script_without_assertions_has_no_summary(kcshell):
     assert (kcshell(*JUNIT, "-e", "a = true").err, cases()) == ("", [])
 
