@@ -84,7 +84,7 @@ def rules() -> None:
     """the share of a TAN's refusals that ten rules of four conditions cover"""
     for name, label in REFUSALS.items():
         model = tan(name)
-        formula, draws = kc.decides(model, label), kc.sample(model, n=DRAWS, seed=1)
+        formula, draws = kc.decides(model, label), kc.sample(TRUE, n=DRAWS, under=model, seed=1)
         for (under, table), level in product(
             [(model.training,) * 2, (model, draws)], ("0.9", "0.95", "0.99")
         ):

@@ -102,7 +102,7 @@ def _refusals(
     notes = background.notes if background else ()
     if any(np.isneginf(factor.logs).any() for factor in model.factors):
         notes += (f"in the points, the logarithm of a zero probability counts as {_LOG_ZERO:.0f}",)
-    shared = vars(common) | {"background": background.rows if background else 0}
+    common = replace(common, background=background.rows if background else 0)
     columns = [table.column(name) for name in names]
     for row, (places, costs) in enumerate(zip(order.tolist(), points.tolist(), strict=True)):
         factors = tuple(
@@ -110,8 +110,8 @@ def _refusals(
             for at, cost in zip(places, costs, strict=True)
             if at >= 0
         )
-        own = {"factors": factors, "score": float(scores[row]), "enough": enough[row]}
-        yield Notice(**shared | own | {"notes": (*notes, *_remarks(names, unread[row].tolist(), factors))})
+        remarks = (*notes, *_remarks(names, unread[row].tolist(), factors))
+        yield replace(common, factors=factors, score=float(scores[row]), enough=enough[row], notes=remarks)
 
 
 def _remarks(names: Sequence[str], unread: list[bool], factors: Sequence[AdverseFactor]) -> Iterator[str]:

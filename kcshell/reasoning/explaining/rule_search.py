@@ -77,6 +77,7 @@ class RuleSearch:
             yield tuple(
                 Condition(self._features[place], tuple(self._features[place].values[v] for v in sorted(kept)))
                 for place, kept in passing.items()
+                if len(kept) < self._features[place].arity
             )
 
     def _best(self, longest: int) -> _Candidate:

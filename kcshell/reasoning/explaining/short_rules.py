@@ -19,7 +19,7 @@ from kcshell.reasoning.explaining.samples import Samples
 from kcshell.reasoning.formulas import Formula, Member, all_of, any_of, member
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.quantities import probability
-from kcshell.reasoning.results import Condition, Probability, ShortRule, ShortRules
+from kcshell.reasoning.results import Condition, Probability, Quantity, ShortRule, ShortRules
 from kcshell.reasoning.solving.rows import free_names, rows_for
 from kcshell.reasoning.solving.sampling import batch_size, batches, plain_source
 
@@ -138,7 +138,7 @@ class _OnDraws:
     def _within(self, region: Formula, level: Fraction, budget: Budget) -> tuple[float, float]:
         """Lower bounds on the region's precision and coverage."""
         under = self._whole.under
-        found = probability(self._formula, self._given & region, _WIDTH, budget, under, 0)
+        found: Quantity = probability(self._formula, self._given & region, _WIDTH, budget, under, 0)
         if found.lower < level <= found.upper and found.refine:
             found = found.refine(level, budget.within(_WIDTH.patience), None)
         mass = weigh_within(self._space, region, self._given, under, budget).lower

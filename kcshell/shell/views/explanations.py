@@ -75,7 +75,8 @@ def _explanation_fields(explanation: Explanation, reply: Reply, session: Session
 
 def _features_text(found: FeatureSet, reply: Reply, _: Session) -> Iterator[Block]:
     names = ", ".join(quote(name, "`") for name in found.features) or "no feature"
-    yield f"{decision_text(found.decision, reply)}; in {'every' if found.necessary else 'some'} reason: {names}"
+    which = "every" if found.necessary else "some"
+    yield f"{decision_text(found.decision, reply)}; in {which} reason: {names}"
     if not found.complete:
         yield "  the budget ran out, so there may be others"
 
@@ -170,7 +171,7 @@ def _robustness_fields(found: Robustness, *_: object) -> Fields:
 
 
 def _explanation_table(explanation: Explanation) -> Table:
-    rows = ([len(rule.fixed), spell_conditions(rule.conditions)] for rule in explanation.rules)
+    rows: list[list[Cell]] = [[len(r.fixed), spell_conditions(r.conditions)] for r in explanation.rules]
     return answer_table(explanation.decision, ["size", "reason"], rows)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING, format_number
@@ -47,7 +47,9 @@ def notice_table(asked: Table, notices: Sequence[Notice]) -> Notices:
     table = tabulated(asked, notices, (), map(_lines, notices))
     notes = Counter(note for notice in notices for note in notice.notes)
     counted = tuple(f"for {plural(count, 'row')}: {note}" for note, count in notes.items())
-    return Notices(**{field.name: getattr(table, field.name) for field in fields(table)} | {"notes": counted})
+    return replace(
+        Notices(**{field.name: getattr(table, field.name) for field in fields(table)}), notes=counted
+    )
 
 
 def _method(notice: Notice, reply: Reply, session: Session) -> str:
@@ -69,7 +71,8 @@ def _notice_text(notice: Notice, reply: Reply, session: Session) -> Iterator[Blo
     rows = [[f.feature, f.value, f"{f.points:.4g}"] for f in notice.factors]
     yield from excerpt(["feature", "value", "points"], len(rows), rows.__getitem__) if rows else ()
     score = f"the {notice.unit} of {notice.label} is {notice.score:+.6g}"
-    yield f"  {score}, and the threshold {notice.threshold:+.6g}; {_ENOUGH[notice.enough].format(notice.label)}"
+    yield f"  {score}, and the threshold is {notice.threshold:+.6g}"
+    yield f"  {_ENOUGH[notice.enough].format(notice.label)}"
     yield f"  {_method(notice, reply, session)}"
 
 
