@@ -135,7 +135,9 @@ def test_no_kind_of_value_leaks(absent, values):
         shell.run("latest = everyone" if "salary >" in value else "latest = m")
         shell.run(f"v = {value}; save v, v.kcw; v = load v.kcw; show v")
         witnesses = getattr(shell["v"], "witnesses", ()) if "everyone" in value else ()  # training rows
-        leaks[value] = len(found("v.kcw", absent.difference(*(w.instance.values() for w in witnesses))))
+        asked = KEPT if ", part" in value else KEPT[:1] if ", x" in value else ()  # an answer has their ids
+        own = [*(w.instance.values() for w in witnesses), marks(asked, [0])]
+        leaks[value] = len(found("v.kcw", absent.difference(*own)))
     assert {value: count for value, count in leaks.items() if count} == {}
 
 

@@ -36,11 +36,11 @@ def spell_instance(instance: Instance) -> str:
 
 def _table_text(table: Table, reply: Reply, _: Session) -> Iterator[Block]:
     yield f"a table of {plural(len(table), 'row')} and {plural(len(table.columns), 'column')}"
-    if reply.detailed:
+    if reply.detailed and not table.identities.answered:
         header = ["column", "type", "missing", "values"]
         yield from excerpt(header, len(table.columns), lambda i: _column_row(table.columns[i]))
-        if len(table):
-            yield from _rows_text(table)
+    if reply.detailed and len(table):
+        yield from _rows_text(table)
 
 
 def _rows_text(table: Table) -> Iterator[Block]:
