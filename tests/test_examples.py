@@ -90,7 +90,7 @@ def test_the_gate_stops_a_biased_model(examples):
     gate.write_text(script.replace("--under last", "--under new"), encoding="utf-8")
     assert main(["--junit", str(report), str(gate)]) == 1
     failed = {case.get("name") for case in ElementTree.parse(report).iterfind(".//testcase[failure]")}
-    assert {"independent new, sex, career_break", "parity.difference <= 0.05"} <= failed
+    assert {"Sex and career breaks play no part", "Approval rates by sex are within 5 points"} <= failed
 
 
 def test_the_tutorial_finds_what_it_says(monkeypatch, capsys):

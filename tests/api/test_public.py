@@ -153,7 +153,7 @@ def test_a_report_of_answers(model, tmp_path):
     yes = kc.decides(model, "approve")
     kc.report(tmp_path / "r.html", kc.prob(yes), kc.sat(yes), kc.valid(yes))
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert "2 assertions: 1 held, 1 failed" in page
+    assert "2 findings: 1 failed, 1 held" in page
     assert "the probability of the model == approve is" in page
 
 

@@ -64,6 +64,7 @@ def test_statements_leave_nothing_but_their_transcript(shell):
     def held_after(rounds):
         shell.run(script * rounds)
         shell.session.transcript.entries.clear()
+        shell.session.transcript.cards.clear()
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 

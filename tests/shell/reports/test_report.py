@@ -208,6 +208,14 @@ def test_rounding_keeps_a_figure_on_its_side_of_the_bound_and_leaves_data_alone(
     assert "is 0.6667 " in part(page, "analysis") and "0.123456789" in part(page, "analysis")
 
 
+@pytest.mark.parametrize("claim", ["p / q >= 0.8", "p >= 0.4", "p >= 0.8 * q"])
+def test_a_near_miss_never_reads_as_its_bound(kcshell, claim):
+    Path("x.csv").write_text("x\n" + "0\n" * 12_000 + "1\n" * 18_001)
+    script = f"d = load x.csv; p = prob x == 0 --under d; q = prob threshold(y >= 1); assert {claim}"
+    evidence = part(written(kcshell, script), "findings").split("Evidence")[1]
+    assert result() == "Failed" and re.search(r"is 0\.[37]999[0-9]", evidence)
+
+
 def test_each_model_has_its_own_files_and_measures(kcshell, folder):
     script = """d = load walks.csv; d = d[1:]; m = learn nb d --class go; evaluate m, d; same = m
         e = load loans.csv; m = learn tan e --class repaid; assert evaluate m, e >= 0
