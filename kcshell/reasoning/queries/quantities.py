@@ -41,6 +41,7 @@ from kcshell.reasoning.solving.compiled_cases import DD, QUICK_JOIN_NODES, Compi
 from kcshell.reasoning.solving.counting.evaluation import Sampling
 from kcshell.reasoning.solving.counting.task import AMPLE, Query, Task
 from kcshell.reasoning.solving.refinement import estimate, refine
+from kcshell.reasoning.solving.rows import rows_for
 from kcshell.reasoning.solving.sampling import NO_WEIGHT
 
 _TOTAL_SECONDS = 0.5
@@ -94,7 +95,8 @@ def probability(
         task = refine(Task(lambda *_: math.inf, precision, budget, query=query))
         if task.fraction is None:
             raise BudgetError(task.failure or 'the method "table" is switched off')
-        return Probability.of(task.fraction, under=under, notes=task.notes, method=task.method)
+        rows = int(rows_for(under, budget, formula, given).holds(given).sum())
+        return Probability.of(task.fraction, under=under, rows=rows, notes=task.notes, method=task.method)
     allowance = relative(precision.eps) if precision.method == "relative" else lambda *_: precision.eps
     return _probability(formula, given, under, precision, allowance, seed, budget)
 

@@ -75,3 +75,11 @@ def test_a_dropped_feature_is_found_in_the_training_table(walks):
 def test_answers_are_saved_whole(walks, statement):
     run = walks(f"x = {statement}", "show x", "save x, x.kcw", "save x, x.csv", "x = load x.kcw", "show x")
     assert run.records[3] | {"seconds": 0} == run.last | {"seconds": 0}
+
+
+def test_a_probability_under_a_table_gives_its_rows(walks):
+    statement = "prob wind == low --given go == yes --under d"
+    found = walks(statement).last
+    assert (found["matching_rows"], found["rows"]) == (3, 5)
+    assert "3 of 5 rows" in walks(statement, text=True).out
+    assert "rows" not in walks("prob m == yes").last
