@@ -45,8 +45,14 @@ def notices(
     """One for each row. `under` has the reference rows, which the reference "best" does without."""
     wanted = model.target.index(label)
     require_readable(model, table)
-    for row in np.flatnonzero(~shapley.satisfying(table, given, "table", budget))[:1]:
-        raise KcshellError(f"{table.identities.at(row)} breaks what is assumed or given")
+    if not len(table):
+        raise KcshellError("the table has no rows")
+    if shapley.restricts(given):
+        from kcshell.reasoning.solving.rows import holds_in
+
+        for row in np.flatnonzero(~holds_in(given, table, budget))[:1]:
+            which = table.identities.at(row) if len(table) > 1 else "the instance"
+            raise KcshellError(f"{which} breaks what is assumed or given")
     budget.reserve(len(table) * (48 * len(model.features) + 300 * min(top, len(model.features))), "notices")
     decisions = predict(model, table, budget).decisions
     blank = Notice(

@@ -109,7 +109,7 @@ def shap_table(
     model: Classifier, table: Table, under: Table, odds: Odds, given: Formula, budget: Budget
 ) -> Attributions:
     """The values of each row that satisfies `given`."""
-    rows = np.flatnonzero(satisfying(table, given, "table", budget))
+    rows = np.flatnonzero(_satisfying(table, given, "table", budget))
     codes = {feature.name: table.column(feature.name).read(feature)[rows] for feature in model.features}
     for name, column in codes.items():
         for row in rows[column < 0][:1].tolist():
@@ -153,7 +153,7 @@ def restricts(given: Formula) -> bool:
     return not isinstance(given, And) or bool(given.parts)
 
 
-def satisfying(table: Table, given: Formula, noun: str, budget: Budget) -> Bools:
+def _satisfying(table: Table, given: Formula, noun: str, budget: Budget) -> Bools:
     if not len(table):
         raise KcshellError(f"the {noun} has no rows")
     if not restricts(given):
@@ -166,7 +166,7 @@ def satisfying(table: Table, given: Formula, noun: str, budget: Budget) -> Bools
 
 
 def background_of(model: Classifier, table: Table, given: Formula, budget: Budget) -> Background:
-    allowed = satisfying(table, given, "background", budget)
+    allowed = _satisfying(table, given, "background", budget)
     codes = {feature.name: table.column(feature.name).read(feature) for feature in model.features}
     lacking = [name for name, column in codes.items() if column[allowed].min() < 0]
     kept = np.logical_and.reduce([allowed, *(codes[name] >= 0 for name in lacking)])

@@ -4,9 +4,9 @@ Each is found by a beam search, as in CN2 (Clark and Niblett, 1989), and improve
 at a time. A condition is an end of a feature's order, or the values with the best rates.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, compress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,9 @@ _PRIOR_SHARES = (0.002, 0.02)
 
 _KEPT_PER_RANKING = 4
 _LEAST_GAIN = 0.001
+_MOST_REJECTED = 12
+
+R = TypeVar("R")
 
 _Tests = frozenset[tuple[int, tuple[int, ...]]]
 """Each is a feature's place, and the positions of the values that pass."""
@@ -67,18 +70,33 @@ class RuleSearch:
         self._nominal = np.array([not features[place].ascending for place, _ in lines])
         self._lines = np.array([[*line, *[width - 1] * (width - len(line))] for _, line in lines])
 
-    def rules(self, longest: int) -> Iterator[tuple[Condition, ...]]:
-        """Each has the most hits that the earlier ones lack, as far as the search finds."""
-        while (best := self._best(longest)).worth >= max(_LEAST_GAIN * self._event.sum(), 1):
+    def rules(self, longest: int, prove: Callable[[tuple[Condition, ...]], R | None]) -> Iterator[R]:
+        """Each has the most hits that the earlier ones lack, as far as the search finds.
+
+        After a rule that `prove` rejects, the search is more cautious. If that does not help, it moves on.
+        """
+        usual, rejected = self._caution, list[_Tests]()
+        while len(rejected) < _MOST_REJECTED:
+            if (best := self._best(longest)).worth < max(_LEAST_GAIN * self._event.sum(), 1):
+                return
+            if best.tests not in rejected:
+                if (rule := prove(self._conditions(best.tests))) is None:
+                    rejected.append(best.tests)
+                    self._caution += 1
+                    continue
+                yield rule
+            self._caution = usual
             self._covered |= self._inside(best.tests)
-            passing: dict[int, set[int]] = {}
-            for place, values in sorted(best.tests):
-                passing[place] = passing.get(place, set(values)) & set(values)
-            yield tuple(
-                Condition(self._features[place], tuple(self._features[place].values[v] for v in sorted(kept)))
-                for place, kept in passing.items()
-                if len(kept) < self._features[place].arity
-            )
+
+    def _conditions(self, tests: _Tests) -> tuple[Condition, ...]:
+        """One for each feature that the tests restrict."""
+        passing: dict[int, set[int]] = {}
+        for place, values in sorted(tests):
+            passing[place] = passing.get(place, set(values)) & set(values)
+        chosen = ((self._features[place], sorted(kept)) for place, kept in passing.items())
+        return tuple(
+            Condition(f, tuple(f.values[v] for v in kept)) for f, kept in chosen if len(kept) < f.arity
+        )
 
     def _best(self, longest: int) -> _Candidate:
         kinds = 2 * self._covered + self._event

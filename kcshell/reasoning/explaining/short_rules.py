@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from fractions import Fraction
+from itertools import islice
 
 import numpy as np
 
@@ -49,12 +50,9 @@ def short_rules(
             searching = budget.share(3 / 4)
             search = RuleSearch(judge.features, codes, judge.event, float(level), judge.caution, searching)
             with suppress(BudgetError):
-                for _, conditions in zip(range(2 * limit), search.rules(longest), strict=False):
-                    if rule := judge.proved(conditions, level, searching):
-                        rules.append(rule)
-                        coverage = max(coverage, rule.coverage)
-                    if len(rules) == limit:
-                        break
+                for rule in islice(search.rules(longest, lambda c: judge.proved(c, level, searching)), limit):
+                    rules.append(rule)
+                    coverage = max(coverage, rule.coverage)
                 met = True
             if len(rules) > 1:
                 coverage = max(coverage, judge.coverage(rules, budget))
