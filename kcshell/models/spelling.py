@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -73,6 +74,21 @@ def format_number(number: float) -> str:
 def just_below(number: float) -> float:
     """The cut that says `< number`, given that a cut c says `<= c`."""
     return math.nextafter(number, -math.inf)
+
+
+def roundest(low: float, high: float) -> float:
+    """The least of the numbers in (low, high] that have the fewest decimals.
+
+    >>> roundest(4, math.inf), roundest(3.5, just_below(4)), roundest(-math.inf, just_below(0))
+    (5.0, 3.6, -1.0)
+    """
+    if low == -math.inf:
+        return float(math.floor(high)) if high < math.inf else 0.0
+    for places in range(18):
+        number = float(Decimal(math.floor(Decimal(repr(low)).scaleb(places)) + 1).scaleb(-places))
+        if low < number <= high:
+            return number
+    return math.nextafter(low, math.inf)
 
 
 def spell_cut(cut: float) -> tuple[str, bool]:

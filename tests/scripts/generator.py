@@ -35,6 +35,7 @@ WEIGHTS = {
     quantities.diff: 1,
     quantities.distribution: 0.5,
     quantities.assert_bound: 3,
+    quantities.assert_arithmetic: 2,
     diagrams.compile_formula: 2.5,
     diagrams.compile_model: 0.7,
     verdicts.sat: 5,

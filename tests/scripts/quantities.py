@@ -72,6 +72,37 @@ def assert_bound(script):
         _assert(script, *script.pick(Number))
 
 
+def assert_arithmetic(script):
+    """Two new probabilities, perhaps coarse ones, and what is computed from them."""
+    random, numbers = script.random, []
+    for name in ("u", "v"):
+        query = Query(script, formula := random_formula(script))
+        weights, _ = query.under(), query.precision(sampled=True)
+        number = _probability(query, formula.truth, weights)
+        found = query.ask(f"{name} = prob {formula.operand(0)}", refused=not number)
+        if not found or found.get("left_out", 0) is None:
+            return
+        numbers.append(number)
+    (u, v), scale = (number.value for number in numbers), Fraction(random.randint(1, 30), 10)
+    text, left, right = random.choice(
+        [
+            ("u {} v", u, v),
+            (f"u - v {{}} {scale} - 1", u - v, scale - 1),
+            (f"{scale} * (1 - u) {{}} u * v", scale * (1 - u), u * v),
+            (f"u/(v + 0.1) {{}} {scale}", u / (v + Fraction(1, 10)), scale),
+        ]
+    )
+    if not all(number.rational for number in numbers) and math.isclose(left, right, abs_tol=1e-9):
+        raise UndefinedError
+    symbol, negated = random.choice(list(RELATIONS)), script.chance(0.2)
+    partial = any(number.partial for number in numbers)
+    if partial and symbol in ("==", "!="):  # left-out inputs may leave these undecided, with time to spare
+        raise UndefinedError
+    found = script.ask(f"assert {'not ' * negated}{text.format(symbol)}")
+    if found and not (partial and found["verdict"] == "fails"):
+        check_verdict(found, RELATIONS[symbol](left, right) != negated)
+
+
 def prob(script):
     query = Query(script, formula := random_formula(script))
     weights, precision = query.under(), query.precision(sampled=True)

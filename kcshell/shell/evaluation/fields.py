@@ -109,6 +109,17 @@ def read(session: Session, result: Reply, keys: Sequence[str]) -> Field:
     return Field(result, path, value, doubt)
 
 
+def keys_of(session: Session, result: Reply, keys: Sequence[str]) -> list[str]:
+    """The keys that may follow these, if any do."""
+    value: object = {} if isinstance(result.value, Expression) else views.fields(result, session)
+    try:
+        for key in keys:
+            value = _member(value, key, "")
+    except KcshellError:
+        return []
+    return [*value] if isinstance(value, Mapping) else []
+
+
 def _quantities(value: object) -> Mapping[tuple[str, ...], Quantity]:
     return {(): value} if isinstance(value, Quantity) else getattr(value, "quantities", {})
 

@@ -11,9 +11,12 @@ from typing import TextIO
 from kcshell.shell.language.syntax import shorten
 from kcshell.shell.language.tokens import Token
 from kcshell.shell.output.blocks import PIPE_WIDTH, Block, printable, render
+from kcshell.shell.output.numbers import plural
 from kcshell.shell.output.ticker import WORKING, Ticker
 
 _EXCERPT = 100
+_TAIL = 3
+"""A long answer's last lines are always shown, since they hold its caveats."""
 _ERASE = "\r\x1b[K"
 
 
@@ -26,9 +29,38 @@ class Terminal:
         self._progress_shown = False
         self._ticker: Ticker | None = None
         self._lock = threading.RLock()
+        self._room: int | None = None
+        self._held: list[str] = []
 
     def answer(self, blocks: Iterable[Block]) -> None:
-        self._write(sys.stdout, render(blocks))
+        text = render(blocks)
+        if self._room is not None:
+            lines = text.splitlines(keepends=True)
+            text = "".join(lines[: self._room])
+            self._held += lines[self._room :]
+            self._room = max(self._room - len(lines), 0)
+        self._write(sys.stdout, text)
+
+    @contextmanager
+    def screenful(self, height: int) -> Iterator[list[str]]:
+        """Stop the answers at about `height` lines. Gives a list, which gains the lines that were skipped."""
+        held = list[str]()
+        self._room, self._held = max(height - 2 * _TAIL - 1, 1), held
+        try:
+            yield held
+        finally:
+            self._room = None
+            shown = held[-_TAIL:] if len(held) > 2 * _TAIL else held[:]
+            del held[len(held) - len(shown) :]
+            self.page(held, 0)
+            self._write(sys.stdout, "".join(shown))
+
+    def page(self, lines: list[str], height: int) -> None:
+        """Print so many of the skipped lines, and take them off the list."""
+        self._write(sys.stdout, "".join(lines[:height]))
+        del lines[:height]
+        if lines:
+            self.aside([f"  ... {plural(len(lines), 'more line')}; Enter alone shows the next screenful"])
 
     def aside(self, blocks: Iterable[Block]) -> None:
         """Lines for the reader that are no statement's answer."""

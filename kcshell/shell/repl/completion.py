@@ -1,5 +1,6 @@
 """Completion, from the commands' declarations and the session's names."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice, pairwise
 
@@ -7,6 +8,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 
 from kcshell.models.classifier import Classifier
+from kcshell.shell.evaluation import fields
 from kcshell.shell.evaluation.declarations import Command, Kind
 from kcshell.shell.evaluation.kinds import FEATURE_NAME, FILE, FORMULA, LABEL
 from kcshell.shell.language.parser import mark_commands
@@ -14,8 +16,15 @@ from kcshell.shell.language.script import Statement, depth_after, split_lines
 from kcshell.shell.language.tokens import Token, quote, tokenize
 from kcshell.shell.output.blocks import printable
 from kcshell.shell.session import Session, unwrapped
+from kcshell.shell.views.calculations import spell_key
 
 _MAX_VALUES = 10_000
+_LONGEST_FIELD = 500
+_KEY = re.compile(r"""[\w-]+|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`""")
+_FIELD = re.compile(
+    rf"""(?P<name>\w[\w-]*(?:\.[\w-]+)*)(?P<keys>(?:\.(?:{_KEY.pattern})|\[(?:{_KEY.pattern})\])*)"""
+    r"""\.(?P<typed>[\w-]*|"[^"]*)$"""
+)
 
 
 class StatementCompleter(Completer):
@@ -30,21 +39,43 @@ class StatementCompleter(Completer):
             path = Document(prefix.lstrip("\"'"))
             yield from PathCompleter(expanduser=True).get_completions(path, complete_event)
             return
+        yield from self._fields(document.text_before_cursor)
         for word in dict.fromkeys(self._words(tokens, prefix)):
             if word.lstrip('"`').startswith(prefix.lstrip('"`')) and printable(word) == word:
                 yield Completion(word, -len(prefix))
+
+    def _fields(self, text: str) -> Iterator[Completion]:
+        """The keys that can follow a result's name and a dot."""
+        match = _FIELD.search(text[-_LONGEST_FIELD:])
+        if not match or (found := fields.split_name(self._session, match["name"])) is None:
+            return
+        name, keys = found
+        keys += [
+            Token("STRING", key, 1, 1, key).value if key[0] in "\"'`" else key
+            for key in _KEY.findall(match["keys"])
+        ]
+        reply = self._session.bindings[name]
+        for key in fields.keys_of(self._session, reply, keys):
+            word = spell_key(key)
+            if word.lstrip('"').startswith(match["typed"].lstrip('"')) and printable(word) == word:
+                yield Completion(word, -len(match["typed"]))
 
     def _words(self, tokens: Statement, prefix: str) -> Iterable[str]:
         command, _ = self._call(tokens)
         if command and prefix.startswith("--"):
             return (option.flag for option in command.options)
         if len(tokens) > 1 and tokens[-1].type == "COMPARATOR":
-            return self._values(tokens[-2])
+            results = (
+                command
+                and command.name == "assert"
+                and fields.is_calculation(self._session, tokens[1:], True)
+            )
+            return self._session.named if results else self._values(tokens[-2])
         if (brace := _open_brace(tokens)) is not None:
             return self._in_braces(tokens[:brace], tokens[brace:])
         if self._kind(tokens) is LABEL and (labels := [*chain(*map(self._labels, self._call(tokens)[1]))]):
             return labels
-        words = [*self._command_words(tokens)]
+        words = [*self._command_words(tokens), *(self._session.named if prefix and not tokens else ())]
         if kind := self._kind(tokens):
             words.extend(kind.offers(self._session))
         return words

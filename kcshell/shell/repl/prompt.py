@@ -1,8 +1,9 @@
 """The prompt. An error or Ctrl-C ends the statement, never the session."""
 
 import os
+import shutil
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from prompt_toolkit import PromptSession
@@ -17,7 +18,8 @@ from kcshell.shell import interrupts
 from kcshell.shell.commands import COMMANDS
 from kcshell.shell.commands.manual import START
 from kcshell.shell.interpreter import Interpreter, Stop
-from kcshell.shell.language.script import is_complete, split_lines
+from kcshell.shell.language.script import is_complete, split_lines, statements
+from kcshell.shell.language.tokens import SourceError
 from kcshell.shell.output.blocks import printable
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.repl.completion import StatementCompleter
@@ -47,15 +49,30 @@ def run_repl(interpreter: Interpreter) -> None:
     interpreter.terminal.note("help lists the commands, Tab completes, Ctrl-R searches, and Ctrl-D leaves")
     if not session.bindings:
         interpreter.terminal.aside(START)
+    skipped: list[str] = []
     while not session.finished:
         try:
             with interrupts.ignored():  # it is a key here; a signal would catch the prompt half set up
                 text = prompt.prompt(handle_sigint=False)
-            interpreter.run(split_lines(text))
+            height = shutil.get_terminal_size().lines
+            if not text.strip():
+                interpreter.terminal.page(skipped, max(height - 3, 1))
+                continue
+            whole = not (sys.stdout and sys.stdout.isatty() and _is_one_question(text))
+            with nullcontext(list[str]()) if whole else interpreter.terminal.screenful(height) as skipped:
+                interpreter.run(split_lines(text))
         except (KeyboardInterrupt, Stop):
             pass
         except EOFError:
             return
+
+
+def _is_one_question(text: str) -> bool:
+    """Scripts, pasted or sourced, print all their answers, and the manual prints whole."""
+    with suppress(SourceError):
+        found = [*statements(split_lines(text))]
+        return len(found) == 1 and found[0][0].text not in ("source", "help")
+    return False
 
 
 def status_bar(session: Session) -> str:

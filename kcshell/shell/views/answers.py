@@ -1,8 +1,9 @@
 """Probabilities, counts, verdicts and assertions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from kcshell.models.spelling import format_number, parse_interval, parse_number, roundest
 from kcshell.models.table import Table
 from kcshell.reasoning.queries.arithmetic import Relation
 from kcshell.reasoning.results import (
@@ -166,11 +167,27 @@ def verdict_text(verdict: Verdict, reply: Reply, session: Session) -> Iterator[B
 
 
 def witness_text(witnesses: Sequence[Witness], session: Session) -> Iterator[Block]:
+    witnesses = [_with_numbers(witness, session) for witness in witnesses]
     if len(witnesses) == 2:
         yield from _pair_text(witnesses[0], witnesses[1], session)
         return
     for witness in witnesses:
         yield from _witness_text(witness, session)
+
+
+def _with_numbers(witness: Witness, session: Session) -> Witness:
+    """A round number stands for each bin, as in an input that a person could give."""
+    own = [feature for model, _ in witness.decisions for feature in getattr(model, "features", ())]
+
+    def typed(name: str, value: str) -> str:
+        if parse_number(value) is not None or not (interval := parse_interval(value)):
+            return value
+        features = [feature for feature in own if feature.name == name] or [*session.features(name)]
+        number = format_number(roundest(*interval))
+        alike = all(feature.numeric and feature.read(number) == feature.read(value) for feature in features)
+        return number if features and alike else value
+
+    return replace(witness, instance={name: typed(name, value) for name, value in witness.instance.items()})
 
 
 def _pair_text(first: Witness, second: Witness, session: Session) -> Iterator[Block]:

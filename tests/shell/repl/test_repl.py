@@ -139,3 +139,33 @@ def test_completion(typed, offered):
     session = session_after()
     completions = StatementCompleter(session, COMMANDS).get_completions(Document(typed), CompleteEvent())
     assert [completion.text for completion in completions] == offered
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("f.di", ["difference"]),
+        ("assert 1 <= 2*f.groups.", ['"very high"', "low"]),
+        ('assert f.groups."ve', ['"very high"']),
+        ('f.groups."very high".ro', ["rows"]),
+        ("w.reasons[0].", ["sky"]),
+        ("f.nothing.", []),
+    ],
+)
+def test_fields_complete_after_a_dot(typed, offered):
+    Path("walks.csv").write_text(Path("walks.csv").read_text().replace("high", "very high"))
+    session = session_after("f = fairness m, wind --label yes --under d; w = why m, d[0]")
+    found = StatementCompleter(session, COMMANDS).get_completions(Document(typed), CompleteEvent())
+    assert sorted(completion.text for completion in found) == offered
+
+
+def test_a_long_answer_stops_at_a_screenful_and_loses_no_line(capsys):
+    terminal, lines = Terminal(as_json=False), [f"line {n}" for n in range(50)]
+    with terminal.screenful(20) as skipped:
+        terminal.answer(lines[:5])
+        terminal.answer(lines[5:])
+    out, err = capsys.readouterr()
+    assert (out.splitlines(), "34 more lines" in err) == (lines[:13] + lines[47:], True)
+    terminal.page(skipped, 30)
+    terminal.page(skipped, 30)
+    assert (capsys.readouterr().out.splitlines(), skipped) == (lines[13:47], [])
