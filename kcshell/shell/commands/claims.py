@@ -142,7 +142,7 @@ def _compare(context: Context, claim: Relation, negated: bool, used: list[Field]
     claim = replace(claim, symbol=NEGATIONS[claim.symbol]) if negated else claim
     verdict, claim = decide(claim, context.budget, context.confidence)
     if len(used) == 1 and isinstance(claim.left, Figure) and isinstance(claim.left.value, Quantity):
-        result, path, value, _ = fields.measured(context.session, used[0])
+        result, path, value, *_ = fields.measured(context.session, used[0])
         if isinstance(value, Quantity) and not {"lower", "upper"}.intersection(path):
             subject = f"{'.'.join(path)} by {result.subject}" if value is not result.value else result.subject
             return Judgement(verdict, result._replace(value=claim.left.value, subject=subject), claim)

@@ -53,7 +53,7 @@ def table(context: Context, node: Node) -> Table:
     return expect(context, node, (Table,), "a table")
 
 
-def instance(context: Context, node: Node) -> Instance:
+def instance(context: Context, node: Node) -> dict[str, str]:
     return expect(context, node, (dict,), "an instance such as d[0] or {age=41}")
 
 
@@ -169,7 +169,7 @@ def _row(context: Context, node: Node) -> object:
         if isinstance(rows, Drawn):
             return rows.model(whole_number(index), context.budget)
         assert isinstance(rows, Table)
-        return dict(rows.row(whole_number(index)))
+        return rows.row(whole_number(index))
 
 
 def _slice(context: Context, node: Node) -> Table:
@@ -181,7 +181,7 @@ def _slice(context: Context, node: Node) -> Table:
     return rows.select(slice(start, stop))
 
 
-def _mapping(context: Context, node: Node) -> Instance:
+def _mapping(context: Context, node: Node) -> dict[str, str]:
     return {name: value.literal("a value") for name, value in pairs(node).items()}
 
 
@@ -191,7 +191,7 @@ def _update(context: Context, node: Node) -> Instance:
     for key, _ in (pair.parts for pair in changes.parts):
         if key.literal("a feature") not in original:
             context.feature(key)  # a misspelt name would otherwise change nothing, unnoticed
-    return {**original, **_mapping(context, changes)}
+    return original | _mapping(context, changes)
 
 
 _RULES: dict[str, Callable[[Context, Node], object]] = {

@@ -33,6 +33,7 @@ class Field(NamedTuple):
     path: tuple[str, ...]
     value: object
     doubt: str = ""
+    binding: str = ""
 
 
 def split_name(session: Session, word: str) -> tuple[str, list[str]] | None:
@@ -77,7 +78,7 @@ def lookup(session: Session, node: Node) -> Field | None:
         elif token.type == "WORD":
             keys += token.text.removeprefix(".").split(".")
     with node.blamed():
-        return read(session, session.bindings[name], keys)
+        return read(session, session.bindings[name], keys)._replace(binding=name)
 
 
 def read(session: Session, result: Reply, keys: Sequence[str]) -> Field:
@@ -232,4 +233,9 @@ def shown(session: Session, node: Node) -> Reply:
 
 
 def restrictions(used: Sequence[Field]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(text for field in used for text in field.result.restrictions))
+    """One that restricts only some of the results says which."""
+    own = {field.binding: field.result.restrictions for field in used}
+    names = {text: [name for name in own if text in own[name]] for texts in own.values() for text in texts}
+    return tuple(
+        text if len(some) == len(own) else f"{text} (for {', '.join(some)})" for text, some in names.items()
+    )

@@ -129,9 +129,22 @@ def _quantity_fields(quantity: Quantity) -> Fields:
     return fields
 
 
+def rows_fields(probability: Probability) -> dict[str, int]:
+    if probability.rows is None or probability.fraction is None:
+        return {}
+    return {"matching_rows": int(probability.fraction * probability.rows), "rows": probability.rows}
+
+
+def exact_text(probability: Probability) -> str:
+    """An exact probability, and under a table the rows that it counts."""
+    counts = rows_fields(probability)
+    rows = f": {counts['matching_rows']:,} of {plural(counts['rows'], 'row')}" if counts else ""
+    return f"{spell_probability(probability.lower)} (exact{rows})"
+
+
 def probability_text(probability: Probability, reply: Reply, session: Session) -> Iterator[Block]:
     if probability.exact:
-        size = f"{spell_probability(probability.lower)} (exact)"
+        size = exact_text(probability)
     else:
         size = f"between {between(probability, probability.sampled)}{sampled_text(probability)}"
     under = distribution_text(probability.under, reply, session)
@@ -142,7 +155,7 @@ def probability_text(probability: Probability, reply: Reply, session: Session) -
 def probability_fields(probability: Probability, reply: Reply, session: Session) -> Fields:
     bounds = {"lower": float(probability.lower), "upper": float(probability.upper)}
     under = distribution_name(probability.under, reply, session)
-    return {**bounds, **_quantity_fields(probability), "under": under}
+    return {**bounds, **_quantity_fields(probability), **rows_fields(probability), "under": under}
 
 
 def _count_text(count: Count, reply: Reply, _: Session) -> Iterator[Block]:

@@ -26,6 +26,7 @@ RESULTS = (
         ("e.accuracy * 8 == 7", "holds"),
         ("e.confusion.yes.no + 3 == 4", "holds"),
         ('f.groups."high".rate / f.groups["low"].rate >= 0.8', "holds"),
+        ("f.ratio >= 0.8", "holds"),
         ("f.difference.upper <= 0", "holds"),
         ("c * 2 == c.total", "holds"),
         ("w.decision == yes", "holds"),
@@ -136,3 +137,9 @@ def test_a_witness_can_be_typed_back(given):
         assert len(age) <= 5
         assert shell.run(f"r = predict m, {shared} with {{age={age}}}; assert r.decisions[0] == {label}")
         assert shell.run(f"assert age == {age} => ({given})")
+
+
+def test_a_condition_names_the_results_that_it_restricts(walks):
+    shares = "a = prob m == yes --given wind == low; b = prob m == yes --given wind == high"
+    last = walks("assume hours < 3", shares, "assert a / b > 0").last
+    assert last["assumptions"] == ["hours < 3", "wind == low (for a)", "wind == high (for b)"]

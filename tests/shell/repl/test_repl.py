@@ -111,7 +111,7 @@ def test_the_prompt_has_no_timeout_and_quit_leaves(repl):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("pr", ["predict", "prob"]),
+        ("pr", ["predict", "prob", "proxies"]),
         ("ls; x = lea", ["learn"]),
         ("learn ", ["tan", "nb", "vc"]),
         ("learn tan ", ["d"]),
