@@ -157,6 +157,14 @@ def test_the_largest_limit_is_no_fault(ask):
     assert ask("enumerate r == high --limit 9223372036854775807").last["rows"] == 2
 
 
+def test_what_a_ratio_leaves_out_counts_against_it(ask):
+    for model, verdict in (("m", "fails"), ("n", "holds")):
+        run = ask(
+            f"f = fairness {model}, housing --label approve --under n", "assert f.ratio <= 0.01", rare=3
+        )
+        assert (run.records[-2]["ratio"], run.last["verdict"]) == (0, verdict)
+
+
 def test_a_fairness_number_says_what_it_leaves_out(ask):
     statement = "fairness m, housing --label approve --under n"
     assert ask(statement).last["left_out"]["difference"] > 0
