@@ -18,10 +18,10 @@ if TYPE_CHECKING:  # at run time, `public` collects these from their declaration
     from kcshell.reasoning.compiled import *
     from kcshell.reasoning.results import *
     from kcshell.shell.commands.attributions import *
-    from kcshell.shell.commands.audits import *
     from kcshell.shell.commands.changing import *
     from kcshell.shell.commands.compiling import *
     from kcshell.shell.commands.explaining import *
+    from kcshell.shell.commands.fairness import *
     from kcshell.shell.commands.inputs import *
     from kcshell.shell.commands.learning import *
     from kcshell.shell.commands.models import *

@@ -11,11 +11,11 @@ from kcshell.shell.session import Reply, Session
 from kcshell.shell.views import (  # noqa: F401
     answers,
     attributions,
-    audits,
     changes,
     data,
     diagrams,
     explanations,
+    fairness,
     inputs,
     learning,
     messages,
