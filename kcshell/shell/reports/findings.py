@@ -64,7 +64,7 @@ def overall(entries: Sequence[Entry]) -> str:
     elif broken or counts["error"] or counts["unknown"]:
         kind, word = "unknown", "Incomplete: this is not a pass"
     else:
-        kind, word = ("holds", "Passed") if counts else (None, "No result: nothing was asserted")
+        kind, word = ("holds", "Passed: every asserted claim holds") if counts else (None, "No result: nothing was asserted")
     parts = [f"<strong>{word}</strong>"]
     if counts:
         totals = ", ".join(f"{counts[key]:,} {said}" for key, said in _WORST_FIRST.items() if counts[key])
@@ -97,7 +97,7 @@ def section(
         assumptions = "<br>".join(f"<code>{escaped(text)}</code>" for text in finding.assumptions)
         details = {
             "Claim": f"<code>{escaped(finding.claim)}</code>" if finding.name else "",
-            "Where": "<br>".join(statement_link(used, entries[used]) for used in entry.uses),
+            "Based on": "<br>".join(statement_link(used, entries[used]) for used in entry.uses),
             "Assumptions": "" if entry.result == "error" else assumptions or "none",
             "Evidence": answer(entry),
             "Section": f'<a href="#statement-{place}">{escaped(headings[place])}</a>' if entry.text else "",

@@ -50,8 +50,8 @@ def save(
 
 def _page(transcript: Transcript, title: str, default: str, folder: Path, source: Sequence[str]) -> str:
     entries = transcript.entries
-    opening, preface, items = _front_matter([*_items(entries)])
-    title, found = escaped(title or opening or default), findings.numbered(entries)
+    title, preface, items = _front_matter([*_items(entries)], title)
+    title, found = escaped(title or default), findings.numbered(entries)
     sections = {
         "Findings": [*findings.section(found, entries, _headings(items))] if found else [],
         "Models": [_model(card, entries, folder) for card in transcript.cards],
@@ -89,17 +89,21 @@ def _items(entries: Sequence[Entry]) -> Iterator[Item]:
         yield from passages(entries[place].text for place in places) if is_prose else places
 
 
-def _front_matter(items: list[Item]) -> tuple[str, str, list[Item]]:
+def _front_matter(items: list[Item], title: str) -> tuple[str, str, list[Item]]:
     """The title, the preface and the rest.
 
-    The title is the first heading, if no statement is before it. The preface is the prose around it, if
-    the next heading ends that before any statement; prose that runs up to a statement is about that one.
+    The preface is the prose around the first heading, if a second comes before any statement. A first
+    heading that has statements under it is the title only if none is given.
     """
     marks = [place for place, item in enumerate(items) if not isinstance(item, str)][:2]
-    if not marks or not isinstance(title := items[marks[0]], Heading):
-        return "", "", items
-    end = marks[1] if len(marks) == 2 and isinstance(items[marks[1]], Heading) else marks[0] + 1
-    return title.text, "".join(item for item in items[:end] if isinstance(item, str)), items[end:]
+    match [items[place] for place in marks]:
+        case [Heading(text=opening), Heading()]:
+            end = marks[1]
+        case [Heading(text=opening), *_] if not title:
+            end = marks[0] + 1
+        case _:
+            return title, "", items
+    return title or opening, "".join(item for item in items[:end] if isinstance(item, str)), items[end:]
 
 
 def _headings(items: Sequence[Item]) -> dict[int, str]:

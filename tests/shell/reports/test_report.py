@@ -184,6 +184,17 @@ def test_plain_comments_make_no_title_and_the_option_wins(kcshell):
     assert "<h1>A &amp; B</h1>" in Path("t.html").read_text("utf-8")
 
 
+def test_a_given_title_leaves_the_first_section_its_heading(kcshell):
+    assert "<h1>Data</h1>" in written(kcshell, "## Data\na = true\nreport t.html --title Audit")
+    assert re.search("<h1>Audit</h1>.*Data</h3>", Path("t.html").read_text("utf-8"), re.S)
+
+
+@pytest.mark.parametrize("path", ["walks.csv", "walks.csv/r.html"])
+def test_a_page_that_cannot_be_saved_stops_the_run_at_once(kcshell, path):
+    before, run = Path("walks.csv").read_bytes(), kcshell("--report", path, "-e", "assert true")
+    assert (run.status, run.out, Path("walks.csv").read_bytes()) == (2, "", before)
+
+
 def test_a_finding_has_its_name_claim_and_assumptions_and_every_link_lands(kcshell):
     script = "d = load walks.csv\n## Rain\nassume sky == rain\nassert sky == rain --name '<Wet>'\nretract"
     page = written(kcshell, script + "\nassert nonsense --name Broken")
