@@ -55,7 +55,10 @@ def flip(
         if (nearest := nearby.nearest()) is None:
             complete = True
         else:
-            record(nearest)
+            try:
+                nearest = nearby.most_natural(nearest)
+            finally:
+                record(nearest)
         if everything and not complete:
             for names in (names for names in nearby.cxps() if names != changes[0].keys()):
                 if len(changes) == limit:

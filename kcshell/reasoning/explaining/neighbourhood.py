@@ -1,6 +1,7 @@
 """The counterexamples around one instance, and from them its AXps, CXps and nearest counterfactuals."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -8,25 +9,38 @@ from kcshell.arrays import Bools, Ints
 from kcshell.budget import Budget, clock
 from kcshell.compiler.max_plus import Paths
 from kcshell.compiler.searching import minimal_sets
+from kcshell.models.features import Feature
+from kcshell.models.spelling import MISSING
 from kcshell.reasoning.explaining import marco
 from kcshell.reasoning.explaining.explainer import Case, Explainer
-from kcshell.reasoning.explaining.moves import nearest_first, typed_value
+from kcshell.reasoning.explaining.moves import distances, is_real, nearest_first, typed_value
 from kcshell.reasoning.explaining.relevance_search import RelevanceSearch
 from kcshell.reasoning.explaining.rivals import Inputs
+from kcshell.reasoning.formulas import models_in
+from kcshell.reasoning.solving.cheapest import Cheapest, CostSearch
 
 _PATIENCE = 5.0
 """After this many seconds with no new set, branch and bound hands over to MARCO, which keeps no order."""
 
+_SCALE, _BRIEFLY = 1000, 10**5
+
 
 class Neighbourhood:
-    """A counterexample is one of the `inputs`. The features in `kept` never change.
+    """A counterexample is one of the `inputs`. The features in `kept` never change, and none leaves `within`.
 
     Features that only the assumptions read are free, unless kept. `method` names the latest method used.
     """
 
     def __init__(
-        self, explainer: Explainer, case: Case, inputs: Inputs, kept: Collection[str], budget: Budget
+        self,
+        explainer: Explainer,
+        case: Case,
+        inputs: Inputs,
+        kept: Collection[str],
+        budget: Budget,
+        within: Bools | None = None,
     ) -> None:
+        self._within = within
         self.explainer, self.case, self.inputs, self.budget = explainer, case, inputs, budget
         self.kept = explainer.space.encode(
             case.instance, [name for name in kept if name in explainer.space.features]
@@ -37,9 +51,10 @@ class Neighbourhood:
         self._paths, self.method = inputs.only_paths(budget), inputs.method(budget)
 
     def box(self, fixed: Iterable[str]) -> Bools:
-        return self.explainer.boxes.fixing(
+        box = self.explainer.boxes.fixing(
             {**{name: self.case.positions[name] for name in fixed}, **self.kept}
         )
+        return box if self._within is None else box & self._within
 
     def counterexample(self, fixed: Iterable[str]) -> Ints | None:
         return self.inputs.find(self.box(fixed), self.budget)
@@ -110,7 +125,8 @@ class Neighbourhood:
         if len(self.inputs.parts) > 1:
             parts = map(Inputs.of, self.inputs.finders(self.budget))
             paths = (
-                Neighbourhood(self.explainer, self.case, p, self.kept, self.budget).nearest() for p in parts
+                Neighbourhood(self.explainer, self.case, p, self.kept, self.budget, self._within).nearest()
+                for p in parts
             )
             return min((p for p in paths if p is not None), key=lambda p: len(self.changed(p)), default=None)
         if (path := self.counterexample(())) is None:
@@ -130,11 +146,65 @@ class Neighbourhood:
                 path = nearer
         return path
 
+    @cached_property
+    def _readers(self) -> dict[str, Feature]:
+        models = models_in(self.explainer.formula(0))
+        return {feature.name: feature for model in models for feature in model.features}
+
+    def _feature(self, name: str) -> Feature:
+        """As a model has it, with its order and its special codes."""
+        return self._readers.get(name) or self.explainer.space.features[name]
+
+    @cached_property
+    def _real(self) -> Bools:
+        """The box in which no feature changes to a missing value, a catch-all or a special code."""
+        box = self.explainer.boxes.fixing({})
+        for name in self.names:
+            own, feature = self._feature(name), self.explainer.space.features[name]
+            if own.order or feature.catch_all is not None or MISSING in feature.values:
+                marks = box[self.explainer.boxes.slices[name]]
+                marks[:] = [is_real(own, value) for value in feature.values]
+                marks[self.case.positions[name]] = True
+        return box
+
+    def _is_real(self, path: Ints) -> bool:
+        return bool(self._real[self.explainer.boxes.starts + path].all())
+
+    def most_natural(self, path: Ints) -> Ints:
+        """A counterexample with as few changes: to real values if any has, and by few steps of their orders.
+
+        The steps get a brief search, for they only choose among equally short answers.
+        """
+        count, boxes, features = len(self.changed(path)), self.explainer.boxes, self.explainer.space.features
+        if not self._is_real(path):
+            real = Neighbourhood(self.explainer, self.case, self.inputs, self.kept, self.budget, self._real)
+            other = real.nearest()
+            path = other if other is not None and len(self.changed(other)) == count else path
+        if self.explainer.problem.wide or all(features[name].arity <= 2 for name in self.names):
+            return path
+        costs, box = np.zeros(len(self._real), np.int64), self.box(())
+        for name in self.names:
+            own, at = costs[boxes.slices[name]], self.case.positions[name]
+            own[:] = _SCALE * (count + 1) + distances(self._feature(name), features[name], at, _SCALE)
+            own[at] = 0
+        best = Cheapest(path, int(costs[boxes.starts + path].sum()))
+        for finder in self.inputs.finders(self.budget):
+            CostSearch(finder, self.budget).improve(best, box & self._real, costs, _BRIEFLY)
+        assert best.path is not None
+        return best.path
+
     def least_moved(self, path: Ints) -> Ints:
-        """A counterexample that changes the same minimal set. Each numeric feature in turn moves least."""
+        """A counterexample that changes the same minimal set, to real values if it can.
+
+        Each feature with an order in turn moves least.
+        """
         changed, features = self.changed(path), self.explainer.space.features
         box = self._freeing(changed)
-        for name in (name for name in changed if features[name].numeric):
+        if not self._is_real(path) and (real := self.inputs.find(box & self._real, self.budget)) is not None:
+            path = real
+        if self._is_real(path):
+            box &= self._real
+        for name in (name for name in changed if features[name].numeric or self._feature(name).order):
             path = self._approached(name, path, box)
         return path
 
@@ -142,12 +212,14 @@ class Neighbourhood:
         """Bisect for the nearest value, a known one if any, that leaves a counterexample, and fix it."""
         level, marks = self.explainer.problem.layout.levels[name], box[self.explainer.boxes.slices[name]]
         feature = self.explainer.space.features[name]
-        order, known = (
-            nearest_first(feature, self.case.instance[name]),
-            self.explainer.space.known.get(name, feature),
-        )
-        order.sort(key=lambda position: known.find(feature.values[position]) is None)
-        order.remove(self.case.positions[name])
+        own, known = self._feature(name), self.explainer.space.known.get(name, feature)
+        if feature.numeric:
+            order = nearest_first(feature, self.case.instance[name])
+        else:
+            order = distances(own, feature, self.case.positions[name], _SCALE).argsort(kind="stable").tolist()
+        real = self._real[self.explainer.boxes.slices[name]]
+        order = [at for at in order if marks[at] and at != self.case.positions[name]]
+        order.sort(key=lambda at: (not real[at], known.find(feature.values[at]) is None))
         failed = 0
         while failed < (rank := order.index(path[level])):
             middle = (failed + rank + 1) // 2

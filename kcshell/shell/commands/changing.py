@@ -1,17 +1,28 @@
 """Changes that alter a decision."""
 
-from collections.abc import Iterable
-from typing import Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Annotated, Any, Unpack
 
-from kcshell.api import operands
+from kcshell.api import checks, operands
+from kcshell.api.checks import ValueCheck
 from kcshell.api.common import Common, Scope
 from kcshell.models.classifier import Classifier
-from kcshell.reasoning.results import (
-    Flip,
-)
+from kcshell.models.prediction import require_readable
+from kcshell.models.table import Table
+from kcshell.reasoning.explaining.recourse_results import Recourse
+from kcshell.reasoning.formulas import TRUE, Formula
+from kcshell.reasoning.results import Flip
+from kcshell.shell.commands.models import ORDERS
 from kcshell.shell.commands.row_answers import Most, for_rows
 from kcshell.shell.commands.topics import Topic
-from kcshell.shell.evaluation.kinds import Label, NamedFeature, SeparateRows, Subject
+from kcshell.shell.evaluation import expressions
+from kcshell.shell.evaluation.context import Context
+from kcshell.shell.evaluation.declarations import Kind
+from kcshell.shell.evaluation.kinds import FeatureName, Label, NamedFeature, SeparateRows, Subject
+from kcshell.shell.language.numbers import exact_number, real_number
+from kcshell.shell.language.syntax import Node
+from kcshell.shell.views.changes import Recourses
 from kcshell.shell.views.tabulated import Tabulated
 
 topic = Topic("Changing a decision")
@@ -44,3 +55,64 @@ def flip(
     scope, kept = Scope.of(common), [each if isinstance(each, str) else each.name for each in keep]
     rest = scope.given, scope.budget, to, kept, all or limit is not None, limit
     return for_rows(row, scope.budget, lambda one: flips.flip(subject, one, *rest))
+
+
+def _typed_costs(_: Context, node: Node) -> dict[str, Fraction]:
+    pairs = expressions.pairs(node)
+    for cost in pairs.values():
+        real_number(cost)  # which refuses what no float can show
+    return {name: exact_number(cost) for name, cost in pairs.items()}
+
+
+_COSTS = Kind(
+    "{FEATURE=COST}",
+    _typed_costs,
+    check=ValueCheck(
+        "a dict from features' names to numbers",
+        lambda costs: isinstance(costs, Mapping) and all(map(checks.number().accepts, costs.values())),
+        lambda costs: {str(name): Fraction(str(cost)) for name, cost in costs.items()},
+    ),
+)
+
+
+@topic.function(
+    "recourse m, d[7] --to approve --up income --down amount",
+    "plans = recourse m, d[0:20] --to approve --down amount --free housing --cost {amount=0.001, housing=5}",
+    "recourse m, d[7] --to approve --down amount --free housing --within housing != own",
+    arguments=2,
+)
+def recourse(
+    model: Classifier,
+    row: SeparateRows,
+    to: Label,
+    *,
+    up: Sequence[FeatureName] = (),
+    down: Sequence[FeatureName] = (),
+    free: Sequence[FeatureName] = (),
+    within: Formula | None = None,
+    cost: Annotated[Mapping[str, Any], _COSTS] | None = None,
+    orders: Annotated[Mapping[str, Sequence[Any]], ORDERS] | None = None,
+    **common: Unpack[Common],
+) -> Recourse | Recourses:
+    """The cheapest allowed change that reaches a label.
+
+    to: the label to reach
+    up: features that may only rise
+    down: features that may only fall
+    free: features that may take any real value
+    within: what the result must satisfy, though the instance need not
+    cost: per unit of a number, per step of an order, or per change; by default the share of rows passed over
+    orders: a nominal feature's values, from low to high
+
+    >>> kc.recourse(m, d.row(7), "approve", up=["income"], down=["amount"]).met
+    True
+    """
+    from kcshell.reasoning.explaining.actions import Actions
+    from kcshell.reasoning.explaining.recourse import Planner
+
+    scope, actions = Scope.of(common), Actions(up, down, free, cost or {}, orders or {})
+    planner = Planner(model, to, actions, scope.given, TRUE if within is None else within, scope.budget)
+    if isinstance(row, Table):
+        require_readable(model, row)
+    answer = for_rows(row, scope.budget, planner.row_answer if isinstance(row, Table) else planner.answer)
+    return Recourses.summarising(answer, len(row), planner.to) if isinstance(answer, Tabulated) else answer

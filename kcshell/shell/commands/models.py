@@ -59,7 +59,7 @@ def _lists(label: str, expected: str, read: Callable[[Node], object], check: Val
 
 _CUTS = _lists("{COLUMN=[CUT, ...]}", "numbers", real_number, real("CUT").check)
 _CODES = _CUTS._replace(label="{COLUMN=[CODE, ...]}")
-_ORDERS = _lists("{COLUMN=[LOW, ..., HIGH]}", "values", lambda node: node.literal("a value"), LABEL.check)
+ORDERS = _lists("{COLUMN=[LOW, ..., HIGH]}", "values", lambda node: node.literal("a value"), LABEL.check)
 _ORDERS_MEANING = "a nominal feature's values, from low to high"
 _Favoured = Annotated[Label | None, "the label whose odds --increasing and --decreasing are about"]
 _Increasing = Annotated[Sequence[FeatureName], "raising these never lowers the odds of --label"]
@@ -82,7 +82,7 @@ class Fitting(TypedDict, total=False):
     label: _Favoured
     increasing: _Increasing
     decreasing: _Decreasing
-    orders: Annotated[Mapping[str, Sequence[Any]], _ORDERS, _ORDERS_MEANING]
+    orders: Annotated[Mapping[str, Sequence[Any]], ORDERS, _ORDERS_MEANING]
     special: Annotated[
         Mapping[str, Sequence[float]], _CODES, "numbers with values of their own, outside the order"
     ]
@@ -129,7 +129,7 @@ def repair(
     increasing: _Increasing = (),
     decreasing: _Decreasing = (),
     ignore: Sequence[FeatureName] = (),
-    orders: Annotated[Mapping[str, Sequence[Any]] | None, _ORDERS, _ORDERS_MEANING] = None,
+    orders: Annotated[Mapping[str, Sequence[Any]] | None, ORDERS, _ORDERS_MEANING] = None,
     budget: Limit = None,
 ) -> Repaired:
     """Make the model nearest to this one, on these rows, that is monotone or ignores features.

@@ -1,16 +1,22 @@
 """Changes that alter a decision."""
 
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any
 
+from kcshell.models.spelling import parse_number
 from kcshell.models.table import Table
+from kcshell.reasoning.explaining.recourse_results import Move, Recourse
 from kcshell.reasoning.results import Flip
 from kcshell.shell.language.tokens import quote
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.base import MAX_ROWS, Fields, View, register
+from kcshell.shell.views.base import MAX_ROWS, Fields, View, register, view_of
 from kcshell.shell.views.data import spell_instance
-from kcshell.shell.views.tabulated import answer_table, decision_text, decision_word
+from kcshell.shell.views.identities import rows_excerpt
+from kcshell.shell.views.tabulated import Tabulated, answer_table, decision_text, decision_word
 
 
 def _flip_text(flip: Flip, reply: Reply, _: Session) -> Iterator[Block]:
@@ -23,7 +29,8 @@ def _flip_text(flip: Flip, reply: Reply, _: Session) -> Iterator[Block]:
         if len(flip.changes) > 1
         else ""
     )
-    yield f"{decision_text(flip.decision, reply)}, and it takes {plural(flip.distance, 'change')} to alter that{ways}:"
+    count = plural(flip.distance, "change")
+    yield f"{decision_text(flip.decision, reply)}, and it takes {count} to alter that{ways}:"
     for change, decision in list(zip(flip.changes, flip.decisions, strict=True))[:MAX_ROWS]:
         steps = (
             f"{quote(name, '`')} from {flip.instance[name]} to {value}" for name, value in change.items()
@@ -37,13 +44,115 @@ def _flip_text(flip: Flip, reply: Reply, _: Session) -> Iterator[Block]:
 
 def _flip_fields(flip: Flip, *_: object) -> Fields:
     names = ("decision", "distance", "changes", "decisions", "complete", "met")
-    return {name: getattr(flip, name) for name in names}
+    return {name: getattr(flip, name) for name in names} | {"before": _before(flip)}
+
+
+def _before(flip: Flip) -> list[dict[str, str]]:
+    return [{name: flip.instance[name] for name in change} for change in flip.changes]
 
 
 def _flip_table(flip: Flip) -> Table:
-    pairs = zip(flip.changes, flip.decisions, strict=True)
-    rows = [[str(len(change)), spell_instance(change), decision_word(to)] for change, to in pairs]
-    return answer_table(flip.decision, ["distance", "change", "to"], rows or [[None] * 3])
+    rows = [
+        [str(len(change)), spell_instance(before), spell_instance(change), decision_word(to)]
+        for before, change, to in zip(_before(flip), flip.changes, flip.decisions, strict=True)
+    ]
+    return answer_table(flip.decision, ["distance", "before", "change", "to"], rows or [[None] * 4])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recourses(Tabulated):
+    """The recourse to the label `to` of a table of `asked` rows. The budget may have left some unanswered."""
+
+    asked: int = 0
+    to: str = ""
+
+    @classmethod
+    def summarising(cls, table: Tabulated, asked: int, to: str) -> "Recourses":
+        return cls(**{field.name: getattr(table, field.name) for field in fields(table)}, asked=asked, to=to)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many rows have each status."""
+        answers: Any = self.answers
+        found = Counter(answer.status for answer in answers)
+        found["unsettled"] += self.asked - len(answers)
+        return {status: found[status] for status in ("possible", "impossible", "already", "unsettled")}
+
+
+def _amount(text: str) -> str:
+    """With a large number's digits in groups."""
+    whole, point, rest = text.partition(".")
+    large = abs(parse_number(text) or 0) >= 1000 and whole.removeprefix("-").isdigit() and whole[0] != "0"
+    return f"{int(whole):,}{point}{rest}" if large else text
+
+
+def _target(move: Move) -> str:
+    after = _amount(move.after)
+    if move.until is None:
+        return f"{'at least' if move.rising else 'at most'} {after}"
+    if move.until == move.after:
+        return after
+    return f"{after} (or {'up' if move.rising else 'down'} to {_amount(move.until)})"
+
+
+def _advice(move: Move) -> str:
+    return f"{move.feature}: {_amount(move.before)} → {_target(move)}"
+
+
+def _recourse_text(found: Recourse, reply: Reply, _: Session) -> Iterator[Block]:
+    decided = decision_text(found.decision, reply)
+    if found.status == "already":
+        yield f"{decided} already, so nothing need change"
+    elif found.status == "impossible":
+        yield f"{decided}, and there is no recourse: no allowed change gives {found.to}"
+    elif found.cost is None:
+        yield f"{decided}, and no change that gives {found.to} was found in time"
+    else:
+        which = "the cheapest" if found.met else "an"
+        yield f"{decided}; {which} allowed change that gives {found.to} costs {found.cost:.6g}:"
+        several = len(found.moves) > 1
+        yield from (f"  {_advice(move)}{f', at a cost of {move.cost:.6g}' * several}" for move in found.moves)
+        if not found.met:
+            yield "  the budget ran out, so a cheaper change may exist"
+
+
+def _recourse_fields(found: Recourse, *_: object) -> Fields:
+    names = ("decision", "to", "status", "found", "cost", "changes", "met")
+    moves = [vars(move) | {"target": _target(move)} for move in found.moves]
+    return {name: getattr(found, name) for name in names} | {"moves": moves}
+
+
+def _recourse_table(found: Recourse) -> Table:
+    change = spell_instance(found.changes[0]) if found.found else None
+    advice = "; ".join(map(_advice, found.moves) if found.moves else found.notes)
+    row = [found.status, found.cost, change, advice]
+    return answer_table(found.decision, ["status", "cost", "change", "advice"], [row])
+
+
+def _recourses_text(table: Recourses, reply: Reply, _: Session) -> Iterator[Block]:
+    counts, answers = table.counts, list[Any](table.answers)
+    words = {
+        "possible": "can reach it",
+        "impossible": "provably cannot",
+        "already": "already there",
+        "unsettled": "unsettled",
+    }
+    parts = ", ".join(f"{count:,} {words[s]}" for s, count in counts.items() if count or s == "impossible")
+    yield f"recourse to {table.to} under {reply.subject}, for {plural(table.asked, 'row')}: {parts}"
+
+    def cells(i: int) -> list[str]:
+        found, advice = answers[i], table.row(i)["advice"]
+        return [found.status, f"{found.cost:.4g}" if found.moves else "", advice.removeprefix("?")]
+
+    yield from rows_excerpt(table.identities, ["status", "cost", "advice"], cells)
+
+
+def _recourses_fields(table: Recourses, reply: Reply, session: Session) -> Fields:
+    return view_of.dispatch(Tabulated)(table).fields(table, reply, session) | {"to": table.to, **table.counts}
 
 
 register(Flip, View("a change", _flip_text, _flip_fields, measure="distance", table=_flip_table))
+register(
+    Recourse, View("a recourse", _recourse_text, _recourse_fields, measure="cost", table=_recourse_table)
+)
+register(Recourses, View("a table", _recourses_text, _recourses_fields))

@@ -1,0 +1,181 @@
+"""The moves that one feature may make for recourse, and what each costs.
+
+The default cost is a shift in percentile (Ustun, Spangher and Liu, 2019). Rows that tie with either end count
+as half, so that a move costs the same in both directions and leaving a common value is not free.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from kcshell.arrays import Floats, Ints
+from kcshell.errors import KcshellError, suggestion
+from kcshell.models.classifier import Classifier
+from kcshell.models.features import Feature
+from kcshell.models.learning.orders import ranked, with_order
+from kcshell.models.spelling import MISSING, parse_number
+from kcshell.reasoning.explaining.moves import column_places, is_real, origin, typed_value
+
+Direction = Literal["up", "down", "free"]
+
+
+@dataclass(frozen=True)
+class Actions:
+    """The features that may change. `cost` is per unit of a number, per step of an order, or per change."""
+
+    up: Sequence[str] = ()
+    down: Sequence[str] = ()
+    free: Sequence[str] = ()
+    cost: Mapping[str, Fraction] = field(default_factory=dict)
+    orders: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def directions(self, model: Classifier) -> dict[str, Direction]:
+        """Those of the features that may change, once all the options are found to suit the model."""
+        listed: dict[Direction, Sequence[str]] = {"up": self.up, "down": self.down, "free": self.free}
+        if not any(listed.values()):
+            raise KcshellError("no feature may change; name those that may with --up, --down or --free")
+        known, found = [feature.name for feature in model.features], dict[str, Direction]()
+        for name in (*self.up, *self.down, *self.free, *self.cost, *self.orders):
+            if name not in known:
+                raise KcshellError(f'the model has no feature "{name}"{suggestion(name, known)}')
+        for direction, names in listed.items():
+            for name in names:
+                if found.setdefault(name, direction) != direction:
+                    raise KcshellError(f'"{name}" is in both --{found[name]} and --{direction}; keep one')
+        for name, cost in self.cost.items():
+            if name not in found:
+                raise KcshellError(
+                    f'"{name}" has a cost but may not change; add it to --up, --down or --free'
+                )
+            if cost < 0:
+                raise KcshellError(f'the cost of "{name}" is {float(cost):g}; it must be zero or more')
+        return found
+
+
+class Step(NamedTuple):
+    """A value to type, and its cost. `idle` counts the steps to it that cost nothing, to break ties."""
+
+    value: str
+    cost: Fraction
+    idle: int = 0
+    rising: bool | None = None
+
+
+class Mover:
+    """One feature of the model, whose values a query may have split into those of `shared`.
+
+    `line` has the positions in `shared` that are real and have an order, least first.
+    """
+
+    def __init__(
+        self, model: Classifier, own: Feature, shared: Feature, direction: Direction, actions: Actions
+    ) -> None:
+        if own.name in actions.orders:
+            if own.cuts is not None:
+                raise KcshellError(f'"{own.name}" has bins, which are in order; leave it out of --orders')
+            own = with_order(own, actions.orders[own.name])
+        self.own, self.shared, self.direction, self.price = own, shared, direction, actions.cost.get(own.name)
+        self.model, order = model, ranked(own)
+        if not order and direction != "free":
+            example = ", ".join([value for value in own.values if value != MISSING][:3])
+            raise KcshellError(
+                f'"{own.name}" is nominal, so it cannot go {direction}; use --free, or list its values '
+                f"from low to high, as in --orders {{{own.name}=[{example}]}}"
+            )
+        self.numeric = own.numeric and order == [at for at in own.ascending if at in set(order)]
+        self.real = [at for at, v in enumerate(shared.values) if is_real(own, v) and own.find(v) is not None]
+        self._ranks = {at: rank for rank, at in enumerate(order)}
+        ranks = {at: self._rank(shared.values[at]) for at in (*shared.ascending, *range(shared.arity))}
+        self.line = sorted((at for at in ranks if ranks[at] >= 0 and at in self.real), key=ranks.__getitem__)
+        self.places = column_places(own)
+
+    def _rank(self, text: str) -> int:
+        at = self.own.read(text)
+        return -1 if at is None else self._ranks.get(at, -1)
+
+    @cached_property
+    def _spread(self) -> tuple[Floats, Ints, int, bool]:
+        """Ascending points, the rows below each and below none, all rows, and whether the points are numbers.
+
+        Other points are ranks. Without training rows, each value or bin counts as one row.
+        """
+        own, table, order = self.own, self.model.training, list(self._ranks)
+        points, counts, total = np.arange(len(order), dtype=float), np.ones(len(order), np.int64), len(order)
+        by_number = own.cuts is not None
+        if table is not None and own.name in table.by_name:
+            codes, total = (column := table.column(own.name)).read(own), len(table)
+            if by_number := by_number and column.numbers is not None:
+                numbers = np.asarray(column.numbers)[column.codes[np.isin(codes, order)]]
+                points, counts = np.unique(numbers, return_counts=True)
+            else:
+                counts = np.bincount(codes[codes >= 0], minlength=own.arity)[order]
+        elif by_number := by_number and own.training is not None:
+            assert own.training is not None
+            kept = np.isin(np.searchsorted(own.boundaries, own.training.numbers), order)
+            points, counts = own.training.numbers[kept], own.training.counts[kept].astype(np.int64)
+            total = max(int(f.training.counts.sum()) for f in self.model.features if f.training)
+        return points, np.cumsum([0, *counts]), total, by_number
+
+    def _percentile(self, text: str, number: Fraction | None) -> Fraction:
+        points, below, total, by_number = self._spread
+        point = float(number) if by_number and number is not None else self._rank(text)
+        twice = below[points.searchsorted(point)] + below[points.searchsorted(point, "right")]
+        return Fraction(int(twice), 2 * total)
+
+    def _cost(self, start: str, end: str, rising: bool) -> Fraction:
+        before, after = (
+            (origin(self.own, start, rising), origin(self.own, end, rising)) if self.numeric else (None, None)
+        )
+        if self.price is None:
+            return abs(self._percentile(end, after) - self._percentile(start, before))
+        if before is None or after is None:
+            return self.price * abs(self._rank(end) - self._rank(start))
+        return self.price * abs(after - before)
+
+    def _target(self, at: int, start: str) -> str | None:
+        """None for a bin that holds no whole number, where the column has only those."""
+        if self.own.cuts is None:
+            return self.shared.values[at]
+        value = typed_value(self.shared, at, start, self.places)
+        return None if self.places == 0 and (parse_number(value) or 0) % 1 else value
+
+    def steps(self, start: str, own: int) -> dict[int, Step]:
+        """By position, the moves from a value at the position `own`."""
+        found: dict[int, Step] = {}
+        if (rank := self._rank(start)) < 0:
+            price = Fraction(1) if self.price is None else self.price
+            for at in self.real if self.direction == "free" else ():
+                if at != own and (value := self._target(at, start)) is not None:
+                    found[at] = Step(value, price, int(not price))
+            return found
+
+        def place(at: int) -> tuple[int, float]:
+            return self._rank(self.shared.values[at]), self.shared.intervals[at][1] if self.numeric else 0
+
+        here = place(own) if self.numeric else (rank, 0)
+        above = [at for at in self.line if place(at) > here] if self.direction != "down" else []
+        below = [at for at in self.line[::-1] if place(at) < here] if self.direction != "up" else []
+        for rising, run in ((True, above), (False, below)):
+            last = Step(start, Fraction(0))
+            for at in run:
+                if (value := self._target(at, start)) is not None:
+                    cost = self._cost(start, value, rising)
+                    found[at] = last = Step(value, cost, last.idle + (cost == last.cost), rising)
+        return found
+
+    def beyond(self, at: int, rising: bool) -> list[int]:
+        """The ordered positions past this one, the nearest first."""
+        line = self.line
+        if self.numeric:
+            line = [p for p in self.shared.ascending if self._rank(self.shared.values[p]) >= 0]
+        return line[line.index(at) + 1 :] if rising else line[: line.index(at)][::-1]
+
+    def far_end(self, at: int, rising: bool) -> str:
+        """The last value to type at this position, when moving so. It is not the last position."""
+        if self.own.cuts is None:
+            return self.shared.values[at]
+        return typed_value(self.shared, at, self.shared.values[at + (1 if rising else -1)], self.places)
