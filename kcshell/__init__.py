@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # at run time, `public` collects these from their declaration
     from kcshell.reasoning.auditing.attributions import *
     from kcshell.reasoning.auditing.results import *
     from kcshell.reasoning.compiled import *
+    from kcshell.reasoning.explaining.recourse_results import *
     from kcshell.reasoning.results import *
     from kcshell.shell.commands.attributions import *
     from kcshell.shell.commands.changing import *

@@ -28,10 +28,11 @@ from kcshell.models.learning import training
 from kcshell.reasoning import compiled, formulas, results
 from kcshell.reasoning.auditing import attributions, disparities, fairness_bounds
 from kcshell.reasoning.auditing import results as audits
+from kcshell.reasoning.explaining import recourse_results
 from kcshell.reasoning.queries import arithmetic, quantities
 from kcshell.shell.output.blocks import Grid
 from kcshell.shell.session import Assumption, Reply
-from kcshell.shell.views import answers, messages, notices, posteriors, predictions, tabulated
+from kcshell.shell.views import answers, changes, messages, notices, posteriors, predictions, tabulated
 from kcshell.structures import constraints
 from kcshell.structures.optimum import learnt
 from kcshell.structures.posterior import averaging, edges
@@ -153,8 +154,11 @@ SCHEMA = {
     "instances": Record(results.Instances, f"{_TABLE} complete met under ignored method"),
     "explanation": Record(results.Explanation, f"{_EXPLANATION} rules probability ranking"),
     "flip": Record(results.Flip, f"{_EXPLANATION} instance distance changes decisions"),
+    "recourse": Record(recourse_results.Recourse, f"{_ANSWER} decision to cost moves met"),
+    "move": Record(recourse_results.Move, "feature before after cost rising until"),
     "features": Record(results.FeatureSet, f"{_EXPLANATION} features necessary"),
     "explanations": Record(tabulated.Tabulated, f"{_TABLE} answers met ignored method"),
+    "recourses": Record(changes.Recourses, f"{_TABLE} answers met ignored method asked to"),
     "rules": Record(results.RuleCover, f"{_ANSWER} rules lower covered upper under complete met short"),
     "short rules": Record(results.ShortRules, "rules precision max_conditions coverage met"),
     "short rule": Record(results.ShortRule, "conditions precision coverage rows"),
