@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from tests.routes import ROUTES
 from tests.scripts import (
-    attributions,
     audits,
     diagrams,
     explanations,
@@ -55,7 +54,7 @@ WEIGHTS = {
     properties.independent: 2,
     properties.independent_of_group: 1,
     properties.monotone: 2.5,
-    attributions.shap: 3,
+    audits.shap: 3,
     audits.fairness: 1.5,
 }
 

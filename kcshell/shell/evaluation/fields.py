@@ -88,7 +88,7 @@ def read(session: Session, result: Reply, keys: Sequence[str]) -> Field:
     if isinstance(whole, Expression):
         raise KcshellError("a calculated value has no fields; use its name alone")
     value: object = views.fields(result, session)
-    unfinished = False
+    unfinished = not getattr(result.search or whole, "met", True)
     for key in path:
         if isinstance(value, Mapping):
             unfinished |= value.get("met") is False or value.get("verdict") == "unknown"
@@ -107,6 +107,8 @@ def read(session: Session, result: Reply, keys: Sequence[str]) -> Field:
         doubt = "comes from a query that was cut short; ask again with a larger budget"
     elif "estimate" in path and path[-1] in ("value", "lower", "upper"):
         doubt = "is not proved; assert the number itself, with --confidence"
+    elif path[0] == "regions" and isinstance(value, float):
+        doubt = "is only an estimate; assert a `prob` under the region's conditions"
     return Field(result, path, value, doubt)
 
 
