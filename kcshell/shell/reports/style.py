@@ -35,7 +35,7 @@ article h3 { margin: 1.4rem 0 .3rem; font-size: 1.05rem }
 .statement { background: var(--wash); padding: .15rem .5rem; margin-bottom: .25rem }
 dl { display: grid; grid-template-columns: 7.5rem minmax(0, 1fr); gap: .2rem .8rem; margin: .3rem 0 }
 dd { margin: 0 }
-div[style*="pre-wrap"] { padding-left: 1rem; text-indent: -1rem }
+div[style*="pre-wrap"] { padding-left: 1.6rem; text-indent: -1.6rem }
 .table { overflow-x: auto; margin: .4rem 0 }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums }
 th, td { text-align: left; vertical-align: top; padding: .12rem .6rem; border-bottom: 1px solid var(--rule) }
