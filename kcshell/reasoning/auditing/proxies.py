@@ -42,7 +42,7 @@ def proxies(model: Classifier, of: str | Formula, under: object, given: Formula,
         strengths = [_under(grouping, feature, under, given, budget) for feature in features]
         size, notes = None, ()
     found = (
-        Proxy(f.name, min(max(s, 0.0), 1.0), uses.get(f.name))
+        Proxy(f.name, min(max(0.0, s), 1.0), uses.get(f.name))
         for f, s in zip(features, strengths, strict=True)
     )
     ranked = tuple(sorted(found, key=lambda proxy: -proxy.strength))
