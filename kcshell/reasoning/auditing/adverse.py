@@ -37,12 +37,12 @@ def notices(
     table: Table,
     label: str,
     top: int,
-    reference: Reference,
+    reference: Reference | None,
     under: Table | None,
     given: Formula,
     budget: Budget,
 ) -> list[Notice]:
-    """One for each row. `under` has the reference rows, which the reference "best" does without."""
+    """One for each row. By default the reference is the first that the rows of `under`, if any, allow."""
     wanted = model.target.index(label)
     require_readable(model, table)
     if not len(table):
@@ -55,6 +55,11 @@ def notices(
             raise KcshellError(f"{which} breaks what is assumed or given")
     budget.reserve(len(table) * (48 * len(model.features) + 300 * min(top, len(model.features))), "notices")
     decisions = predict(model, table, budget).decisions
+    everyone = None if under is None else shapley.background_of(model, under, given, budget)
+    if everyone is None:
+        reference = "best"
+    elif reference is None:
+        reference = "cutoff" if wanted in model.decide(everyone.codes, everyone.rows) else "all"
     blank = Notice(
         decision=model.labels[wanted],
         label=model.labels[wanted],
@@ -63,7 +68,6 @@ def notices(
         unit=shapley.unit_of(model),
         method="per-table",
     )
-    everyone = None if under is None else shapley.background_of(model, under, given, budget)
     found = [blank] * len(table)
     for rival in np.unique(decisions[decisions != wanted]).tolist():
         rows = np.flatnonzero(decisions == rival)

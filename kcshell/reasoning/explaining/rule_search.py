@@ -59,6 +59,7 @@ class RuleSearch:
         self._codes = np.asfortranarray(codes % width)
         self._slots = 4 * (np.ascontiguousarray(self._codes) + width * np.arange(len(features)))
         self._covered = np.zeros(len(event), np.bool_)
+        self._rejected: list[tuple[int, int]] = []  # by their hits and misses, which other spellings share
         self._prices = _PRICES * min(precision / max(1 - precision, 1e-9), 100)
         # A line is an order in which a feature's values join a condition. Those of a nominal one go by rate.
         lines = [
@@ -73,20 +74,22 @@ class RuleSearch:
     def rules(self, longest: int, prove: Callable[[tuple[Condition, ...]], R | None]) -> Iterator[R]:
         """Each has the most hits that the earlier ones lack, as far as the search finds.
 
-        After a rule that `prove` rejects, the search is more cautious. If that does not help, it moves on.
+        A rule that `prove` rejects is barred, and the search is more cautious until its next success.
         """
-        usual, rejected = self._caution, list[_Tests]()
-        while len(rejected) < _MOST_REJECTED:
+        usual = self._caution
+        while len(self._rejected) < _MOST_REJECTED:
             if (best := self._best(longest)).worth < max(_LEAST_GAIN * self._event.sum(), 1):
-                return
-            if best.tests not in rejected:
-                if (rule := prove(self._conditions(best.tests))) is None:
-                    rejected.append(best.tests)
-                    self._caution += 1
-                    continue
+                if self._caution == usual:
+                    return
+                self._caution = usual
+            elif (rule := prove(self._conditions(best.tests))) is None:
+                inside = self._event[self._inside(best.tests)]
+                self._rejected.append((int(inside.sum()), int((~inside).sum())))
+                self._caution += 1
+            else:
                 yield rule
-            self._caution = usual
-            self._covered |= self._inside(best.tests)
+                self._caution = usual
+                self._covered |= self._inside(best.tests)
 
     def _conditions(self, tests: _Tests) -> tuple[Condition, ...]:
         """One for each feature that the tests restrict."""
@@ -144,6 +147,8 @@ class RuleSearch:
         error = self._caution * np.sqrt(level * (1 - level) * (hits + misses))
         precise = hits - level * (hits + misses) >= error - 1e-9
         precise &= spare + gains - level * (gains + new_misses) >= -1e-9
+        for their_hits, their_misses in self._rejected:
+            precise &= (hits != their_hits) | (misses != their_misses)
         useful = (gains > record) & steps.any(axis=2)
 
         def best(worths: Floats, allowed: Bools, count: int) -> list[_Candidate]:

@@ -113,9 +113,10 @@ def adverse(
     under = model.training if under is None and reference != "best" else under
     if under is None and reference not in (None, "best"):
         raise KcshellError("this model has no training table, so give it reference rows with --under")
+    for name in (f.name for f in model.features if not isinstance(rows, Table) and f.name not in rows):
+        raise KcshellError(f'the instance has no value for "{name}"; write ? to sum it out')
     scope, table = Scope.of(common), rows if isinstance(rows, Table) else Table.of_one(rows)
-    chosen = reference or ("best" if under is None else "cutoff")
-    found = notices(model, table, label, top, chosen, under, scope.given, scope.budget)
+    found = notices(model, table, label, top, reference, under, scope.given, scope.budget)
     if not isinstance(rows, Table):
         return found[0]
     return notice_table(table, found)

@@ -91,7 +91,7 @@ def why(
     at_least: values that make the decision this likely
 
     >>> list(kc.why(m, d.select(slice(3)), smallest=True).to_pandas())
-    ['row', 'decision', 'size', 'reason']
+    ['row', 'decision', 'size', 'reason', 'source_row']
     """
     from kcshell.reasoning.explaining import complete_reasons, explanations, probabilistic_reasons
 

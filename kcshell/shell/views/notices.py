@@ -45,6 +45,8 @@ def _lines(notice: Notice) -> list[Instance]:
 
 def notice_table(asked: Table, notices: Sequence[Notice]) -> Notices:
     table = tabulated(asked, notices, (), map(_lines, notices))
+    if not len(table):
+        table = replace(table, columns=(*Table.of([], _HEADER).columns, *table.columns[2:]))
     notes = Counter(note for notice in notices for note in notice.notes)
     counted = tuple(f"for {plural(count, 'row')}: {note}" for note, count in notes.items())
     return replace(
@@ -70,8 +72,8 @@ def _notice_text(notice: Notice, reply: Reply, session: Session) -> Iterator[Blo
     yield f"{reply.subject} decides {notice.decision}, not {notice.label}; {count}, worst first:"
     rows = [[f.feature, f.value, f"{f.points:.4g}"] for f in notice.factors]
     yield from excerpt(["feature", "value", "points"], len(rows), rows.__getitem__) if rows else ()
-    score = f"the {notice.unit} of {notice.label} is {notice.score:+.6g}"
-    yield f"  {score}, and the threshold is {notice.threshold:+.6g}"
+    score = f"the {notice.unit} of {notice.label} is {notice.score:.6g}"
+    yield f"  {score}, and the threshold is {notice.threshold:.6g}"
     yield f"  {_ENOUGH[notice.enough].format(notice.label)}"
     yield f"  {_method(notice, reply, session)}"
 

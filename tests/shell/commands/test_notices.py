@@ -37,10 +37,11 @@ def test_saved_factors_belong_to_the_right_applicants(loans):
 )
 def test_an_answer_reads_the_same_after_saving(loans, question):
     records = loans(f"a = {question}", "show a", 'save a, "a.kcw"', 'a = load "a.kcw"', "show a").records
-    assert records[-1] == records[-4]
+    assert records[-1] | {"seconds": 0} == records[-4] | {"seconds": 0}
 
 
-def test_a_long_reason_has_a_line_for_each_condition_in_the_order_of_its_ranking(loans):
+def test_a_long_reason_has_a_line_for_each_condition_in_the_order_of_its_ranking(loans, monkeypatch):
+    monkeypatch.setattr("kcshell.shell.views.explanations._LINE", 20)
     answers = loans("why m, d[0:30]").last["answers"]
     row = max(range(30), key=lambda i: len(answers[i]["widened"][0]["formula"]))
     lines = loans(f"why m, d[{row}]", text=True).out.splitlines()[3:]
