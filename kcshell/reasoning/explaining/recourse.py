@@ -4,7 +4,9 @@ They solve an integer programme for a linear model. Here it is a cheapest path t
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,17 +19,21 @@ from kcshell.models.features import Instance
 from kcshell.models.prediction import predict
 from kcshell.models.sums import RANGE
 from kcshell.models.table import Table
+from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.numbers import search_space
 from kcshell.reasoning.encoding.ordering import encode_for_search
 from kcshell.reasoning.explaining.actions import Actions, Mover, Step
+from kcshell.reasoning.explaining.explainer import each_row
 from kcshell.reasoning.explaining.recourse_results import Move, Recourse
-from kcshell.reasoning.formulas import TRUE, Formula, decides
+from kcshell.reasoning.formulas import Formula, decides
 from kcshell.reasoning.queries.consistency import CONTRADICTION
 from kcshell.reasoning.solving.cheapest import Cheapest, CostSearch
 from kcshell.reasoning.solving.rows import free_names
 from kcshell.reasoning.solving.witness_search import Boxes, WitnessSearch
 
 _REMEMBERED = 2**14
+_BYTES = 1500
+"""Of an answer or a move, with its cells in a table."""
 
 
 class UnknownValueError(KcshellError):
@@ -44,6 +50,16 @@ class _Options(NamedTuple):
     idle: int
 
 
+class _Prices(NamedTuple):
+    """Each mover's `steps`. By slot: those `allowed`, and costs in 1/(`ties` × `denominator`)."""
+
+    steps: list[dict[int, Step]]
+    allowed: Bools
+    costs: Ints
+    ties: int
+    denominator: int
+
+
 class Planner:
     """One question about many instances. `given` holds before and after a change, and `within` after it."""
 
@@ -56,8 +72,9 @@ class Planner:
         problem = encode_for_search([goal & given & within, given], space, budget)
         self._boxes, self._own = Boxes(problem), {feature.name: feature for feature in model.features}
         self._search = CostSearch(WitnessSearch(problem, problem.formulas[0], budget), budget)
-        self._assumed = None if given is TRUE else WitnessSearch(problem, problem.formulas[1], budget)
+        self._assumed = None if not conjuncts(given) else WitnessSearch(problem, problem.formulas[1], budget)
         self._needed, self._constrained = {*self._own, *free_names(within)}, free_names(given)
+        self._unrestricted = not conjuncts(given & within)
         self._read = self._needed | self._constrained
         self._movers = {
             name: Mover(model, self._own[name], space.features[name], directions[name], actions)
@@ -65,17 +82,63 @@ class Planner:
             if name in directions
         }
         self._levels = [problem.layout.levels[name] for name in self._movers]
-        self._model_levels = [problem.layout.levels[name] for name in self._own]
-        remembered = lru_cache(_REMEMBERED)
+        self._size = sum(problem.layout.arities)
+        remembered = lru_cache(max(min(_REMEMBERED, budget.memory // (100 * self._size)), 1))
         self._position, self._options = remembered(self._encoded), remembered(self._listed)
         self._scaled, self._answer = remembered(self._rescaled), remembered(self._solved)
-        self._allowed, self._decision = remembered(self._is_allowed), remembered(self._decided)
-        self._beyond = cache(lambda name, at, rising: self._movers[name].beyond(at, rising))
+        self._allowed, self._prices = remembered(self._is_allowed), remembered(self._priced)
+        self._beyond = cache(lambda name, at, rising: np.array(self._movers[name].beyond(at, rising)))
         self._far_end = cache(lambda name, at, rising: self._movers[name].far_end(at, rising))
 
     def answer(self, instance: Instance) -> Recourse:
-        """Instances that the question cannot tell apart are solved once."""
-        positions = tuple([self._position(name, instance.get(name)) for name in self._boxes.names])
+        positions, table = self._positions(instance), Table.of_one(instance)
+        found = self._answer(positions, tuple(instance[n] for n in self._movers), self._decisions(table)[0])
+        self._check(table, [found])
+        return found
+
+    def answers(self, table: Table) -> tuple[list[Recourse], tuple[str, ...]]:
+        """Those of the first rows, and a note if the budget left others out.
+
+        Rows that the question cannot tell apart are solved once. A row with a value that the model does not
+        know is left unsettled, unless it has the label already.
+        """
+        found: list[Recourse] = []
+        decisions, notes = self._decisions(table), []
+
+        def answer(row: Instance) -> Recourse:
+            decision = decisions[len(found)]
+            try:
+                return self._answer(self._positions(row), tuple([row[n] for n in self._movers]), decision)
+            except UnknownValueError as error:
+                if decision == self.to and self._unrestricted:
+                    return Recourse(decision=decision, to=self.to, cost=0.0)
+                return Recourse(decision=decision, to=self.to, cost=None, met=False, notes=(str(error),))
+
+        try:
+            rows = each_row(table, answer, self.budget)
+            for each in self.budget.metered(rows, lambda one: _BYTES * (1 + len(one.moves)), "the answers"):
+                found.append(each)
+        except BudgetError as error:
+            notes.append(f"stopped after {len(found):,} rows: {error}")
+        self._check(table, found)
+        return found, tuple(notes)
+
+    def _decisions(self, table: Table) -> list[str]:
+        return [self.model.labels[at] for at in predict(self.model, table, self.budget).decisions.tolist()]
+
+    def _check(self, table: Table, answers: Sequence[Recourse]) -> None:
+        """The true model must give the label to each row, with its new values as they would be typed."""
+        rows = [row for row, answer in enumerate(answers) if answer.moves]
+        codes = {name: table.column(name).read(own)[rows] for name, own in self._own.items()}
+        read = cache(lambda name, text: self._own[name].index(text, nearest=True))
+        for at, row in enumerate(rows):
+            for move in answers[row].moves:
+                codes[move.feature][at] = read(move.feature, move.after)
+        if (self.model.decide(codes, len(rows)) != self.model.labels.index(self.to)).any():
+            raise AssertionError("a change does not give the decision that it should")
+
+    def _positions(self, instance: Instance) -> tuple[int, ...]:
+        positions = tuple(map(self._position, self._boxes.names, map(instance.get, self._boxes.names)))
         if self._assumed is not None:
             names = zip(self._boxes.names, positions, strict=True)
             if not self._allowed(tuple((n, at) for n, at in names if at >= 0 and n in self._constrained)):
@@ -84,15 +147,7 @@ class Planner:
                     if self._allowed(())
                     else CONTRADICTION
                 )
-        return self._answer(positions, tuple([instance[name] for name in self._movers]))
-
-    def row_answer(self, instance: Instance) -> Recourse:
-        """A row with a value that the model does not know is left unsettled, and the others go on."""
-        try:
-            return self.answer(instance)
-        except UnknownValueError as error:
-            label = self.model.labels[predict(self.model, Table.of_one(instance), self.budget).decisions[0]]
-            return Recourse(decision=label, to=self.to, cost=None, met=False, notes=(str(error),))
+        return positions
 
     def _encoded(self, name: str, text: str | None) -> int:
         """-1 for a feature that may take any value: one that is only assumed, and that the instance lacks."""
@@ -129,75 +184,64 @@ class Planner:
             costs[at] += step.idle
         return np.array(costs, np.int64 if max(costs) * len(self._boxes.names) < RANGE // 4 else object)
 
-    def _decided(self, positions: tuple[int, ...]) -> str:
-        """The true model's label, given the positions of its own values."""
-        return self.model.labels[int(self.model.decide(dict(zip(self._own, positions, strict=True)), 1)[0])]
-
-    def _label(self, positions: tuple[int, ...], moves: tuple[Move, ...] = ()) -> str:
-        codes = {
-            name: self._code(name, positions[at])
-            for name, at in zip(self._own, self._model_levels, strict=True)
-        }
-        codes |= {move.feature: self._own[move.feature].index(move.after, nearest=True) for move in moves}
-        return self._decision(tuple(codes.values()))
-
-    def _code(self, name: str, position: int) -> int:
-        own, shared = self._own[name], self.space.features[name]
-        return position if own is shared else own.index(shared.values[position], nearest=True)
-
-    def _box(self, positions: Ints) -> Bools:
-        box = np.repeat(positions < 0, self._search.problem.layout.arities)
-        box[self._boxes.starts + np.maximum(positions, 0)] = True
-        return box
-
-    def _solved(self, positions: tuple[int, ...], texts: tuple[str, ...]) -> Recourse:
+    def _priced(self, texts: tuple[str, ...]) -> _Prices:
         starts = dict(zip(self._movers, texts, strict=True))
-        options = {name: self._options(name, text) for name, text in starts.items()}
-        denominator = math.lcm(*[each.denominator for each in options.values()])
-        ties = 1 + sum([each.idle for each in options.values()])
+        options = [self._options(name, text) for name, text in starts.items()]
+        denominator = math.lcm(*[each.denominator for each in options])
+        ties = 1 + sum([each.idle for each in options])
         scaled = [self._scaled(name, text, denominator, ties) for name, text in starts.items()]
-        box, best, notes = self._box(np.array(positions)), Cheapest(), []
-        costs = np.zeros(len(box), object if any(each.dtype == object for each in scaled) else np.int64)
-        for (name, each), own in zip(options.items(), scaled, strict=True):
-            box[self._boxes.slices[name]], costs[self._boxes.slices[name]] = each.allowed, own
+        allowed = np.zeros(self._size, np.bool_)
+        costs = np.zeros(self._size, object if any(each.dtype == object for each in scaled) else np.int64)
+        for name, each, own in zip(starts, options, scaled, strict=True):
+            allowed[self._boxes.slices[name]], costs[self._boxes.slices[name]] = each.allowed, own
+        return _Prices([each.steps for each in options], allowed, costs, ties, denominator)
+
+    def _solved(self, positions: tuple[int, ...], texts: tuple[str, ...], decision: str) -> Recourse:
+        prices, best, notes, moves = self._prices(texts), Cheapest(), [], []
+        box = prices.allowed.copy()
+        box[self._boxes.starts + np.maximum(positions, 0)] = True
+        for name in compress(self._boxes.names, [at < 0 for at in positions]):
+            box[self._boxes.slices[name]] = True
         try:
-            self._search.minimise(best, box, costs)
+            self._search.minimise(best, box, prices.costs)
         except BudgetError as error:
             notes.append(str(error))
-        moves: tuple[Move, ...] = ()
         if best.path is not None:
-            ends = zip(options.items(), best.path[self._levels].tolist(), strict=True)
-            steps = {name: (at, each.steps[at]) for (name, each), at in ends if at in each.steps}
-            box = self._box(best.path)
-            moves = tuple(self._move(name, starts[name], *end, box) for name, end in steps.items())
-            if moves and self._label(positions, moves) != self.to:
-                raise AssertionError("a change does not give the decision that it should")
+            box[:], ends = False, best.path.tolist()
+            box[self._boxes.starts + best.path] = True
+            for name, level, text, steps in zip(self._movers, self._levels, texts, prices.steps, strict=True):
+                if step := steps.get(at := ends[level]):
+                    until = step.value if step.rising is None else self._until(name, at, step, box)
+                    moves.append(Move(name, text, step.value, float(step.cost), step.rising, until))
         return Recourse(
-            decision=self._label(positions),
+            decision=decision,
             to=self.to,
-            cost=None if best.path is None else best.cost // ties / denominator,
-            moves=moves,
+            cost=None if best.path is None else best.cost // prices.ties / prices.denominator,
+            moves=tuple(moves),
             met=not notes,
             ignored=self.space.ignored,
             notes=tuple(notes),
             method=best.method,
         )
 
-    def _move(self, name: str, before: str, at: int, step: Step, box: Bools) -> Move:
-        """The box of inputs that work grows by as many further values as it can."""
-        until: str | None = step.value
-        if step.rising is not None and name not in self.space.tested:
-            further, marks = self._beyond(name, at, step.rising), box[self._boxes.slices[name]]
-            for count in range(len(further), -1, -1):
-                marks[further[:count]] = True
-                if not count or self._works(box):
-                    break
-                marks[further] = False
-            if count < len(further):
-                until = self._far_end(name, [at, *further][count], step.rising)
-            elif further or self._movers[name].own.cuts is not None:
-                until = None
-        return Move(name, before, step.value, float(step.cost), step.rising, until)
+    def _until(self, name: str, at: int, step: Step, box: Bools) -> str | None:
+        """Grow the box of inputs that work by as many further values as it can take, and give the last."""
+        if name in self.space.tested:
+            return step.value
+        further, marks = self._beyond(name, at, step.rising), box[self._boxes.slices[name]]
+        if not len(further):
+            return step.value if self._own[name].cuts is None else None
+        marks[further] = True
+        if self._works(box):
+            return None
+        marks[further] = False
+        for position in further[:-1].tolist():
+            marks[position] = True
+            if not self._works(box):
+                marks[position] = False
+                break
+            at = position
+        return self._far_end(name, at, step.rising)
 
     def _works(self, box: Bools) -> bool:
         try:

@@ -22,7 +22,7 @@ from kcshell.shell.evaluation.declarations import Kind
 from kcshell.shell.evaluation.kinds import FeatureName, Label, NamedFeature, SeparateRows, Subject
 from kcshell.shell.language.numbers import exact_number, real_number
 from kcshell.shell.language.syntax import Node
-from kcshell.shell.views.changes import Recourses
+from kcshell.shell.views.changes import Recourses, recourses
 from kcshell.shell.views.tabulated import Tabulated
 
 topic = Topic("Changing a decision")
@@ -112,7 +112,7 @@ def recourse(
 
     scope, actions = Scope.of(common), Actions(up, down, free, cost or {}, orders or {})
     planner = Planner(model, to, actions, scope.given, TRUE if within is None else within, scope.budget)
-    if isinstance(row, Table):
-        require_readable(model, row)
-    answer = for_rows(row, scope.budget, planner.row_answer if isinstance(row, Table) else planner.answer)
-    return Recourses.summarising(answer, len(row), planner.to) if isinstance(answer, Tabulated) else answer
+    if not isinstance(row, Table):
+        return planner.answer(row)
+    require_readable(model, row)
+    return recourses(row, *planner.answers(row), planner.to)

@@ -1,11 +1,12 @@
 """Changes that alter a decision."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from kcshell.models.spelling import parse_number
+from kcshell.models.features import Instance
+from kcshell.models.spelling import MISSING, format_number, parse_number
 from kcshell.models.table import Table
 from kcshell.reasoning.explaining.recourse_results import Move, Recourse
 from kcshell.reasoning.results import Flip
@@ -16,7 +17,7 @@ from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.base import MAX_ROWS, Fields, View, register, view_of
 from kcshell.shell.views.data import spell_instance
 from kcshell.shell.views.identities import rows_excerpt
-from kcshell.shell.views.tabulated import Tabulated, answer_table, decision_text, decision_word
+from kcshell.shell.views.tabulated import Tabulated, answer_table, decision_text, decision_word, tabulated
 
 
 def _flip_text(flip: Flip, reply: Reply, _: Session) -> Iterator[Block]:
@@ -66,10 +67,6 @@ class Recourses(Tabulated):
     asked: int = 0
     to: str = ""
 
-    @classmethod
-    def summarising(cls, table: Tabulated, asked: int, to: str) -> "Recourses":
-        return cls(**{field.name: getattr(table, field.name) for field in fields(table)}, asked=asked, to=to)
-
     @property
     def counts(self) -> dict[str, int]:
         """How many rows have each status."""
@@ -87,6 +84,8 @@ def _amount(text: str) -> str:
 
 
 def _target(move: Move) -> str:
+    if move.rising is None:
+        return move.after
     after = _amount(move.after)
     if move.until is None:
         return f"{'at least' if move.rising else 'at most'} {after}"
@@ -96,7 +95,7 @@ def _target(move: Move) -> str:
 
 
 def _advice(move: Move) -> str:
-    return f"{move.feature}: {_amount(move.before)} → {_target(move)}"
+    return f"{move.feature}: {move.before if move.rising is None else _amount(move.before)} → {_target(move)}"
 
 
 def _recourse_text(found: Recourse, reply: Reply, _: Session) -> Iterator[Block]:
@@ -122,11 +121,30 @@ def _recourse_fields(found: Recourse, *_: object) -> Fields:
     return {name: getattr(found, name) for name in names} | {"moves": moves}
 
 
+def _cells(found: Recourse) -> dict[str, str]:
+    return {
+        "status": found.status,
+        "cost": MISSING if found.cost is None else format_number(found.cost),
+        "change": spell_instance(found.changes[0]) if found.found else MISSING,
+        "advice": "; ".join(map(_advice, found.moves) if found.moves else found.notes) or MISSING,
+    }
+
+
 def _recourse_table(found: Recourse) -> Table:
-    change = spell_instance(found.changes[0]) if found.found else None
-    advice = "; ".join(map(_advice, found.moves) if found.moves else found.notes)
-    row = [found.status, found.cost, change, advice]
-    return answer_table(found.decision, ["status", "cost", "change", "advice"], [row])
+    return answer_table(found.decision, list(cells := _cells(found)), [list(cells.values())])
+
+
+def recourses(asked: Table, answers: Sequence[Recourse], notes: tuple[str, ...], to: str) -> Recourses:
+    """Many rows get the same moves, which are worded once."""
+    worded: dict[object, list[Instance]] = {}
+
+    def lines(found: Recourse) -> list[Instance]:
+        if not (known := worded.get(key := (found.decision, found.cost, found.moves, found.notes))):
+            known = worded[key] = [{"decision": found.decision, **_cells(found)}]
+        return known
+
+    table = tabulated(asked, answers, notes, map(lines, answers))
+    return Recourses(**{f.name: getattr(table, f.name) for f in fields(table)}, asked=len(asked), to=to)
 
 
 def _recourses_text(table: Recourses, reply: Reply, _: Session) -> Iterator[Block]:
@@ -142,7 +160,7 @@ def _recourses_text(table: Recourses, reply: Reply, _: Session) -> Iterator[Bloc
 
     def cells(i: int) -> list[str]:
         found, advice = answers[i], table.row(i)["advice"]
-        return [found.status, f"{found.cost:.4g}" if found.moves else "", advice.removeprefix("?")]
+        return [found.status, f"{found.cost:.4g}" if found.moves else "", "" if advice == MISSING else advice]
 
     yield from rows_excerpt(table.identities, ["status", "cost", "advice"], cells)
 

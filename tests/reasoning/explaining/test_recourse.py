@@ -179,6 +179,8 @@ def test_a_table_tells_the_kinds_of_row_apart(shell, tmp_path):
     found = kc.recourse(model, asked, "yes", up=["income"], within=within)
     assert [answer.status for answer in found.answers] == ["already", "possible", "impossible", "unsettled"]
     assert not found.met and kc.as_json(found)["impossible"] == 1
+    unknown = asked.select(slice(3, 4)).with_values({"income": "70"})
+    assert kc.recourse(model, unknown, "yes", up=["income"]).answers[0].status == "already"
     kc.save(found, tmp_path / "found.kcw")
     assert kc.as_json(kc.load(tmp_path / "found.kcw"))["answers"] == kc.as_json(found)["answers"]
 
