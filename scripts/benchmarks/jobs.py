@@ -125,6 +125,8 @@ JOBS = (
         lambda c: c.ask(kc.flip, c.model, c.row, to=c.other_label)),
     Job("flip-all", f"flip m, d[0] --all --limit {_LIMIT}", b.nearest,
         lambda c: c.ask(kc.flip, c.model, c.row, all=True, limit=_LIMIT)),
+    Job("recourse", "recourse m, d[0] --to {other_label} --free {features}", b.nearest,
+        lambda c: c.ask(kc.recourse, c.model, c.row, c.other_label, free=c.names[:3])),
     Job("necessary", "necessary m, d[0]", b.changing, lambda c: c.ask(kc.necessary, c.model, c.row)),
     Job("relevant", "relevant m, d[0]", b.deleting, lambda c: c.ask(kc.relevant, c.model, c.row)),
     Job("rules", "rules m == {label}", b.splitting, lambda c: c.ask(kc.rules, c.decided)),
