@@ -1,6 +1,5 @@
 """From a table and a recipe to what a learner counts: the class and the features, as codes."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -11,6 +10,7 @@ from kcshell.arrays import Bools, Floats, Indices
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.models.features import Feature, Histogram
+from kcshell.models.identifiers import holds_row_labels, is_identifier
 from kcshell.models.learning.binning import LEAST_BINS, LEAST_SMOOTHED_BINS, default_cuts, quantile_cuts
 from kcshell.models.learning.orders import with_order
 from kcshell.models.recipe import Recipe
@@ -18,9 +18,6 @@ from kcshell.models.spelling import MISSING, just_below, parse_number
 from kcshell.models.table import FEW_NUMBERS, Column, Numerals, Table
 
 _BINS_WITHOUT_CLASS = 4
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])id$)|[a-z]I[dD]$")
-_ROW_LABELS_NAME = re.compile(r"(index|Unnamed: 0)(\.[0-9]+)?|level_0|row\.?names|\.\.\.1")
-"""What kcshell, pandas and R call a column of row labels."""
 
 MANY_VALUES = 20
 """A nominal column with more values needs several rows for each."""
@@ -75,10 +72,8 @@ def _weights(table: Table, recipe: Recipe) -> Floats | None:
         numbers = np.array([parse_number(text) for text in column.texts], float)
     weights: Floats = numbers[column.codes]
     if len(wrong := np.flatnonzero(~((weights >= 0) & (weights <= _HEAVIEST)))):
-        text = column.texts[column.codes[wrong[0]]]
-        raise KcshellError(
-            f'weights go from 0 to {_HEAVIEST:g}, but "{column.name}" has "{text}" in row {wrong[0]}'
-        )
+        text, row = column.texts[column.codes[wrong[0]]], table.identities.at(wrong[0])
+        raise KcshellError(f'weights go from 0 to {_HEAVIEST:g}, but "{column.name}" has "{text}" in {row}')
     return weights
 
 
@@ -100,7 +95,8 @@ def _typed(table: Table, recipe: Recipe) -> Table:
     if recipe.like:
         nominal |= {f.name for f in (recipe.like.target, *recipe.like.features) if not f.numeric}
     nominal -= recipe.cuts.keys()
-    return Table(tuple(replace(c, nominal=True) if c.name in nominal else c for c in table.columns))
+    columns = tuple(replace(c, nominal=True) if c.name in nominal else c for c in table.columns)
+    return Table(columns, identity=table.identity)
 
 
 def candidates(table: Table, recipe: Recipe) -> tuple[str, ...]:
@@ -115,41 +111,24 @@ def _feature_names(table: Table, recipe: Recipe) -> tuple[list[str], list[str]]:
     for name in table.by_name if recipe.features is None else dict.fromkeys(recipe.features):
         if name in unwanted:
             continue
-        if recipe.features is None and name not in recipe.cuts and (flaw := _flaw(table.column(name))):
+        if recipe.features is None and name not in recipe.cuts and (flaw := _flaw(table.column(name), table)):
             notes.append(f'"{name}" {flaw} and is left out; list it in --features to use it')
         else:
             names.append(name)
     return names, notes
 
 
-def _flaw(column: Column) -> str | None:
+def _flaw(column: Column, table: Table) -> str | None:
     """Why a model would only memorise this column, if it would."""
     rows, values = int(np.count_nonzero(~column.missing)), int(np.count_nonzero(column.counts))
-    if _ROW_LABELS_NAME.fullmatch(column.name) and _holds_row_labels(column, rows, values):
+    ids = None if table.identities.indexed else table.identities.ids
+    if holds_row_labels(column):
         return "looks like row labels"
-    if _is_identifier(column, rows):
+    if is_identifier(column) or (ids is not None and ids.name == column.name):
         return "looks like an identifier"
     if column.numbers is None and values > MANY_VALUES and rows < _ROWS_PER_VALUE * values:
         return f"has {values:,} values in {rows:,} rows"
     return None
-
-
-def _holds_row_labels(column: Column, rows: int, values: int) -> bool:
-    """Texts or whole numbers. They repeat where frames were joined or sampled with replacement."""
-    if column.numbers is not None and (column.numbers % 1 > 0).any():
-        return False
-    return values >= rows or (values > FEW_NUMBERS and rows <= FEW_NUMBERS * values)
-
-
-def _is_identifier(column: Column, rows: int) -> bool:
-    """Nine in ten rows have a text of their own; or all have, and it is a serial number or called id."""
-    single = np.count_nonzero(column.counts == 1)
-    if min(rows, len(column.texts)) <= FEW_NUMBERS or single < 0.9 * rows:
-        return False
-    if column.numbers is None or _IDENTIFIER_NAME.search(column.name):
-        return True
-    ascending = np.sort(column.numbers)
-    return bool(single == rows and (ascending[1:] == ascending[:-1] + 1).all())
 
 
 def _usable_rows(table: Table, recipe: Recipe, names: list[str]) -> tuple[Table, list[str]]:

@@ -164,7 +164,8 @@ class LocalSearch:
             [f.index(pair[0][f.name], nearest=True) for f in self.claim.model.features], np.int32
         )
         distances = np.count_nonzero(self.tallies.codes != codes, axis=1)
-        return NearestRow(int(distances.argmin()), int(distances.min()))
+        row = int(distances.argmin())
+        return NearestRow(row, int(distances[row]), self.tallies.rows.identities.at(row))
 
 
 def _lead(tallies: Ints, label: int) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kcshell.models.measures import Interval
+from kcshell.models.table import RowIdentity
 from kcshell.reasoning.results import Answer, Probability, Quantity, Verdict
 
 LARGE = 100
@@ -16,6 +17,7 @@ class NearestRow:
 
     row: int
     distance: int
+    identity: RowIdentity | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -229,4 +229,5 @@ def each_row(table: Table, answer: Callable[[Instance], T], budget: Budget) -> I
         except BudgetError:
             raise
         except KcshellError as error:
-            raise KcshellError(f"row {index}: {error}" if len(table) > 1 else str(error)) from error
+            row = table.identities.at(index)
+            raise KcshellError(f"{row}: {error}" if len(table) > 1 else str(error)) from error

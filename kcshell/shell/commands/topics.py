@@ -13,6 +13,7 @@ from kcshell.api.checks import Parameter, checked, parameters
 from kcshell.models.classifier import Classifier
 from kcshell.reasoning.compiled import CompiledModel
 from kcshell.reasoning.formulas import Formula
+from kcshell.shell.commands.identifying import identifying
 from kcshell.shell.evaluation.context import Context
 from kcshell.shell.evaluation.declarations import Argument, Command, Handler, Kind, Option
 from kcshell.shell.evaluation.kinds import FORMULA, GIVEN, MODEL, choice
@@ -99,7 +100,7 @@ class Topic:
         """
 
         def register(function: Callable[P, T]) -> Callable[P, T]:
-            function = inspect.unwrap(function)
+            function = identifying(inspect.unwrap(function), arguments)
             declared = parameters(function)
             leading, names = declared[:arguments], {each.name for each in declared}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from kcshell.models.table import Table
-from kcshell.reasoning.auditing.results import PropertyVerdict
+from kcshell.reasoning.auditing.results import NearestRow, PropertyVerdict
 from kcshell.reasoning.results import Probability
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural, round_down, round_up, spell_probability
@@ -23,7 +23,7 @@ def _text(verdict: PropertyVerdict, reply: Reply, session: Session) -> Iterator[
     yield from verdict_text(verdict, reply, session)
     if origin := verdict.origin:
         away = f"{plural(origin.distance, 'change')} away from " if origin.distance else ""
-        yield f"  to the model, the first is {away}training row {origin.row}"
+        yield f"  to the model, the first is {away}training {origin.identity or f'row {origin.row}'}"
     if verdict.affected:
         yield f"  affected: {_affected_text(verdict.affected, reply, session)}"
         yield from estimate_text(verdict.affected)
@@ -46,8 +46,14 @@ def _fields(verdict: PropertyVerdict, reply: Reply, session: Session) -> Fields:
     return {
         **verdict_fields(verdict),
         "affected": affected and probability_fields(affected, reply, session),
-        "origin": verdict.origin and asdict(verdict.origin),
+        "origin": verdict.origin and _origin_fields(verdict.origin),
     }
+
+
+def _origin_fields(origin: NearestRow) -> Fields:
+    return {"row": origin.row, "distance": origin.distance} | (
+        asdict(origin.identity) if origin.identity else {}
+    )
 
 
 register(PropertyVerdict, View("a verdict", _text, _fields))

@@ -20,8 +20,9 @@ from kcshell.models.learning.training import Encoded, TrainingSet, training_set
 from kcshell.models.network import Network, Variable
 from kcshell.models.recipe import Recipe
 from kcshell.models.spelling import WITHHELD, without_case
-from kcshell.models.table import FEW_NUMBERS, Column, Numerals, Table
+from kcshell.models.table import FEW_NUMBERS, Column, Numerals, RowIdentity, Table
 from kcshell.reasoning.auditing.attributions import Attribution
+from kcshell.reasoning.auditing.results import NearestRow
 from kcshell.reasoning.compiled import Compilation, DiagramFormula, GeneratorObdd
 from kcshell.reasoning.formulas import Member
 from kcshell.reasoning.results import Answer, Condition, Flip, Quantity, Verdict, Witness
@@ -121,6 +122,8 @@ class Redaction:
             case Witness():
                 decisions = tuple((self._stand_in(m), c) for m, c in value.decisions)
                 return replace(value, instance=dict(value.instance), decisions=decisions)
+            case NearestRow(identity=RowIdentity() as known):  # nobody asked about this person
+                return replace(value, identity=replace(known, id=None))
             case Flip():
                 changed = {name for change in value.changes for name in change}
                 value = replace(value, instance={n: v for n, v in value.instance.items() if n in changed})

@@ -121,7 +121,7 @@ SCHEMA = {
     "property": Record(
         audits.PropertyVerdict,
         f"{_VERDICT} affected",
-        origin=Record(audits.NearestRow, "row distance"),
+        origin=Record(audits.NearestRow, "row distance row_identity=identity"),
     ),
     "outcome": Record(results.Outcome, "value"),
     "witness": Record(results.Witness, "instance decisions impossible"),

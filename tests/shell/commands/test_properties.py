@@ -7,7 +7,7 @@ def test_a_failure_shows_a_real_row_beside_its_change(walks):
     answer = walks("independent m, sky").last
     assert answer["verdict"] == "fails"
     assert answer["witness"] == [{"sky": sky, "wind": "low", "hours": "1"} for sky in ("sun", "rain")]
-    assert answer["origin"] == {"row": 0, "distance": 0}
+    assert answer["origin"] == {"row": 0, "distance": 0, "source_row": 0, "id": None}
     assert (answer["affected"]["lower"], answer["affected"]["under"]) == (1, "training rows")
     lines = [line.split() for line in walks("independent m, sky", text=True).out.splitlines()]
     assert ["sky", "sun", "rain"] in lines
