@@ -17,6 +17,8 @@ from kcshell.shell.commands import data as files
 from kcshell.shell.evaluation.context import Context
 from kcshell.shell.evaluation.kinds import ANYTHING, File
 from kcshell.shell.language.script import split_lines, statements
+from kcshell.shell.reports.cards import note_binding
+from kcshell.shell.reports.recording import record_error
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.statements import command_word, evaluate, script_lines
 from kcshell.shell.views.python import reply_of, worded
@@ -52,6 +54,7 @@ class Shell:
                 f"`{name}` must be a frame or {ANYTHING.check.expected}, not {type(value).__name__}"
             )
         self.session.bind(name, reply_of(value) if hasattr(value, "_words") else Reply(value, name))
+        note_binding(self.session, name)
 
     def run(self, script: str, folder: Path = Path(), *, check: bool = True) -> Any:
         """The value of the last statement. Paths are relative to `folder`.
@@ -82,10 +85,14 @@ class Shell:
                 self._run(sourced, path.parent, ran)
 
         reply = None
-        for statement in statements(lines):
+        for statement in statements(lines, self.session.transcript.note_prose):
             budget = Budget(self.session.seconds, self.session.memory)
             context = Context(self.session, COMMANDS, budget, folder, lambda _: None, source, lambda _: None)
-            reply = evaluate(context, statement)[1]
+            try:
+                reply = evaluate(context, statement)[1]
+            except (Exception, KeyboardInterrupt) as error:
+                record_error(self.session, statement, command_word(statement), str(error) or "interrupted")
+                raise
             failed = (
                 command_word(statement) == "assert"
                 and getattr(reply.value, "outcome", None) is not Outcome.HOLDS

@@ -1,6 +1,7 @@
 """Running classifiers on rows, and judging how well they predict."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any, Unpack
 
 from kcshell.api import checks, data
@@ -31,6 +32,7 @@ from kcshell.shell.evaluation.kinds import (
 )
 from kcshell.shell.language.numbers import real_number
 from kcshell.shell.language.syntax import Node
+from kcshell.shell.reports.cards import note_evaluation
 from kcshell.shell.views.predictions import Truths
 from kcshell.structures.posterior.averaging import Drawn
 
@@ -107,6 +109,14 @@ _COSTS = Kind(
 )
 
 
+def _evaluate_in_session(context: Context, call: "partial[Evaluation]") -> Evaluation:
+    """Notes the measures for the report."""
+    found = call(seed=context.session.seed, budget=context.budget)
+    subject = "the model, relearnt for each fold," if call.keywords.get("folds") else "the model"
+    note_evaluation(context.session, call.args[0], found, subject)
+    return found
+
+
 @topic.function(
     "evaluate m, d[150:200]",
     "evaluate m, d --folds 5 --cost {refuse=5}",
@@ -116,7 +126,7 @@ _COSTS = Kind(
     reply=lambda asked: asked.reply(
         "{0}, relearnt for each of {folds} folds," if asked.options.get("folds") else "{0}"
     ),
-    shell=lambda context, call: call(seed=context.session.seed, budget=context.budget),
+    shell=_evaluate_in_session,
 )
 def evaluate(
     model: Subject,
