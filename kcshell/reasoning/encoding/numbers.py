@@ -7,13 +7,12 @@ number stands for each interval: a known one if it has any.
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from decimal import Decimal
 
 import numpy as np
 
 from kcshell.budget import Budget
 from kcshell.models.features import Feature
-from kcshell.models.spelling import MISSING, format_number, just_below, parse_number
+from kcshell.models.spelling import MISSING, format_number, just_below, parse_number, roundest
 from kcshell.models.table import Table
 from kcshell.reasoning.encoding.space import (
     OTHER_NUMBERS,
@@ -93,25 +92,8 @@ def with_numbers(
 def _every_number(own: Feature, cuts: Iterable[float]) -> Feature:
     bins = Feature.binned(own.name, cuts)
     known = {bins.index(value): value for value in own.values if value != MISSING}
-    values = [
-        known.get(i) or format_number(_roundest(*interval)) for i, interval in enumerate(bins.intervals)
-    ]
+    values = [known.get(i) or format_number(roundest(*interval)) for i, interval in enumerate(bins.intervals)]
     return Feature(own.name, (*values, *own.values[len(own.intervals) :]), cuts=bins.cuts)
-
-
-def _roundest(low: float, high: float) -> float:
-    """The least of the numbers in (low, high] that have the fewest decimals.
-
-    >>> _roundest(4, math.inf), _roundest(3.5, just_below(4)), _roundest(-math.inf, just_below(0))
-    (5.0, 3.6, -1.0)
-    """
-    if low == -math.inf:
-        return float(math.floor(high))
-    for places in range(18):
-        number = float(Decimal(math.floor(Decimal(repr(low)).scaleb(places)) + 1).scaleb(-places))
-        if low < number <= high:
-            return number
-    return math.nextafter(low, math.inf)
 
 
 def _with_seen(own: Feature, mentioned: set[float], tables: Sequence[Table]) -> Feature:

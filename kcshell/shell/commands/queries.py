@@ -10,6 +10,7 @@ from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
 from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.queries.arithmetic import Figure, Relation
 from kcshell.reasoning.results import (
     Count,
     Difference,
@@ -262,25 +263,33 @@ def equiv(a: KeptSubject, b: KeptSubject, *, label: _Meaning = None, **common: U
     return verdicts.equiv(a, b, scope.given, scope.budget, scope.tables)
 
 
+_BOUND = checks.ValueCheck(
+    "a number, a probability or a count", lambda x: isinstance(x, Quantity) or checks.number().accepts(x)
+)
+
+
 @topic.helper
 def check(
     quantity: Annotated[Quantity, checks.instance_of("a probability or a count", Quantity)],
     symbol: Literal["<", "<=", ">", ">=", "==", "!="],
-    bound: Annotated[float | Fraction, checks.number()],
+    bound: Annotated[float | Fraction | Quantity, _BOUND],
     *,
     confidence: Confidence = None,
     **settings: Unpack[Settings],
 ) -> Verdict:
-    """The verdict on `quantity SYMBOL bound`, as `assert` gives it. An interval is narrowed as needed.
+    """The verdict on `quantity SYMBOL bound`, as `assert` gives it. Intervals are narrowed as needed.
 
     >>> print(kc.check(kc.prob(approved), ">=", 0.1))  # doctest: +ELLIPSIS
     holds: the probability of the model == approve is >= 0.1...
     """
     from kcshell.reasoning.queries import assertions
 
-    verdict, _ = assertions.check(
-        quantity, symbol, Fraction(str(bound)), Scope.of(settings).budget, confidence
-    )
+    if isinstance(bound, Quantity):
+        right = Figure(f"that of {reply_of(bound).subject}", bound)
+    else:
+        right = Figure(str(bound), Fraction(str(bound)))
+    claim = Relation(Figure("", quantity), symbol, right)
+    verdict, _ = assertions.decide(claim, Scope.of(settings).budget, confidence)
     noun = (
         "count"
         if isinstance(quantity, Count)
@@ -289,5 +298,5 @@ def check(
         else "value"
     )
     what = f"the {noun} of {reply_of(quantity).subject} is"
-    worded(Reply(verdict, f"{what} {symbol} {bound}", f"{what} not {symbol} {bound}"))
+    worded(Reply(verdict, f"{what} {symbol} {right.text}", f"{what} not {symbol} {right.text}"))
     return verdict

@@ -102,6 +102,13 @@ def test_a_result_that_was_cut_short_passes_only_by_its_bounds():
     assert shell.run("assert not w.met")
 
 
+def test_python_compares_two_numbers():
+    shell = kc.Shell()
+    shell.run("d = load walks.csv; p = prob sky == sun --under d; q = prob go == yes --under d")
+    assert kc.check(shell["p"], "<", shell["q"])
+    assert not kc.check(shell["q"], "<", shell["p"])
+
+
 @pytest.mark.parametrize(
     ("statement", "line"),
     [
