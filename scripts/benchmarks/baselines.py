@@ -253,6 +253,14 @@ def permuting(workload: Workload) -> Work:
     return work
 
 
+def informing(workload: Workload) -> Work:
+    """scikit-learn's adjusted mutual information"""
+    from sklearn.metrics import adjusted_mutual_info_score
+
+    first, *others = Plain(workload.model).encode(workload.table)
+    return lambda: [adjusted_mutual_info_score(first, other) for other in others]
+
+
 def splitting(workload: Workload) -> Work:
     """a scikit-learn tree of the decisions, no proof"""
     from sklearn.tree import DecisionTreeClassifier

@@ -142,7 +142,7 @@ JOBS = (
         lambda c: c.ask(kc.fairness, c.model, c.names[0], c.label)),
     Job("fairness-model", "fairness m, {feature} --label {label} --under m", b.sampling_two,
         lambda c: c.ask(kc.fairness, c.model, c.names[0], c.label, under=c.model)),
-    Job("proxies", "proxies m, {feature}", b.permuting, lambda c: c.ask(kc.proxies, c.model, c.names[0])),
+    Job("proxies", "proxies m, {feature}", b.informing, lambda c: c.ask(kc.proxies, c.model, c.names[0])),
     Job("structures", _DAGS.removeprefix("g = "), b.climbing,
         lambda c: c.do(kc.all_structures, c.table, 2, c.target)),
     Job("count-structures", "count g", b.climbing, lambda c: c.do(c.shell["g"].count), _DAGS),
