@@ -9,14 +9,15 @@ import numpy as np
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.table import Table
+from kcshell.reasoning.compiled import CompiledModel
 from kcshell.reasoning.encoding.distributions import resolve_distribution
 from kcshell.reasoning.explaining.explainer import Explainer
 from kcshell.reasoning.explaining.regions import regions
 from kcshell.reasoning.explaining.rules import covering_rules
-from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.formulas import Formula, decides
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.quantities import probability
-from kcshell.reasoning.queries.verdicts import Comparable, _decisions, disagreement, search
+from kcshell.reasoning.queries.verdicts import Comparable, disagreement, search
 from kcshell.reasoning.results import Difference, Swap
 from kcshell.reasoning.solving.rows import RowEvaluator, rows_for
 from kcshell.reasoning.solving.sampling import batch_size, batches, plain_source
@@ -76,8 +77,9 @@ def diff(
 def _outcomes(side: Comparable) -> dict[str, Formula]:
     if isinstance(side, Formula):
         return {"false": ~side, "true": side}
-    model, formulas = _decisions(side)
-    return dict(zip(model.labels, formulas, strict=True))
+    if isinstance(side, CompiledModel):
+        return dict(side.by_label)
+    return {label: decides(side, label) for label in side.labels}
 
 
 def _swaps(

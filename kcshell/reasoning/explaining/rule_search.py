@@ -77,7 +77,7 @@ class RuleSearch:
         A rule that `prove` rejects is barred, and the search is more cautious until its next success.
         """
         usual = self._caution
-        while len(self._rejected) < _MOST_REJECTED:
+        while self._event.any() and len(self._rejected) < _MOST_REJECTED:
             if (best := self._best(longest)).worth < max(_LEAST_GAIN * self._event.sum(), 1):
                 if self._caution == usual:
                     return
