@@ -64,7 +64,11 @@ def overall(entries: Sequence[Entry]) -> str:
     elif broken or counts["error"] or counts["unknown"]:
         kind, word = "unknown", "Incomplete: this is not a pass"
     else:
-        kind, word = ("holds", "Passed: every asserted claim holds") if counts else (None, "No result: nothing was asserted")
+        kind, word = (
+            ("holds", "Passed: every asserted claim holds")
+            if counts
+            else (None, "No result: nothing was asserted")
+        )
     parts = [f"<strong>{word}</strong>"]
     if counts:
         totals = ", ".join(f"{counts[key]:,} {said}" for key, said in _WORST_FIRST.items() if counts[key])

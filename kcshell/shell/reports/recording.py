@@ -23,7 +23,7 @@ from kcshell.shell.reports.cards import trace
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.transcript import Entry, Finding
 from kcshell.shell.views import python
-from kcshell.shell.views.answers import Assertion
+from kcshell.shell.views.answers import Assertion, _with_numbers
 
 _UNRECORDED = ("help", "quit", "report", "source")
 """They change no answer. The statements of a sourced script are recorded one by one."""
@@ -84,7 +84,7 @@ def _entry(text: str, command: str, reply: Reply, session: Session, notes: Seque
     if len(blocks) > _MAX_BLOCKS:
         blocks[_MAX_BLOCKS:] = [f"  ... and {len(blocks) - _MAX_BLOCKS:,} more lines"]
     blocks += [f"  note: {note}" for note in notes]
-    return Entry(text, command, _tabled(blocks, value), result, finding=finding)
+    return Entry(text, command, _tabled(blocks, value, session), result, finding=finding)
 
 
 def typed_name(statement: Statement) -> str:
@@ -92,9 +92,9 @@ def typed_name(statement: Statement) -> str:
     return next((name.value for flag, name in pairwise(statement) if flag.text == "--name"), "")
 
 
-def _tabled(blocks: Sequence[Block], value: object) -> list[Block]:
+def _tabled(blocks: Sequence[Block], value: object, session: Session) -> list[Block]:
     """The line that spells a witness, or what two of them share, becomes a table of all of it."""
-    instances = [witness.instance for witness in getattr(value, "witnesses", ())]
+    instances = [_with_numbers(witness, session).instance for witness in getattr(value, "witnesses", ())]
     if len(instances) not in (1, 2):
         return [*blocks]
     shared = [(name, text) for name, text in instances[0].items() if instances[-1][name] == text]
