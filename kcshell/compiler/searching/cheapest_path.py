@@ -15,7 +15,7 @@ from kcshell.compiler.primitives import plus
 from kcshell.jit import kernel
 from kcshell.models.sums import FAR, SURE
 
-_MULTIPLIERS = 8
+_MULTIPLIERS, _ASCENTS = 8, 200
 
 
 @kernel
@@ -108,6 +108,44 @@ def _lagrangians(
 
 
 @kernel
+def _surrogate(firsts: Ints, arcs: Ints, costs: Ints, gains: Floats, start: Floats, depth: int) -> None:
+    """Make the last sum a weighted total of the others, which is at least zero wherever they all are.
+
+    The weights are Lagrange multipliers, found by subgradient ascent with Polyak's steps.
+    """
+    sums, least = len(start) - 1, np.empty(len(firsts) - 1)
+    prices, best, highest, pace = np.zeros(sums), np.zeros(sums), -np.inf, 1.0
+    for ascent in range(_ASCENTS + 1):
+        if ascent == _ASCENTS:
+            prices = best
+        gains[sums], start[sums] = 0, 0
+        for j in np.flatnonzero(prices):
+            start[sums] += prices[j] * start[j]
+            for arc in range(len(arcs)):
+                gains[sums, arc] += prices[j] * gains[j, arc]
+        _sweep(firsts, arcs, costs, gains[sums], 1.0, least)
+        bound, node, totals = least[0] - start[sums], 0, start[:sums].copy()
+        if bound > highest:
+            best, highest = prices.copy(), bound
+        else:
+            pace *= 0.97
+        while node < len(least) - 1:
+            chosen, lowest = firsts[node], np.inf
+            for arc in range(firsts[node], firsts[node + 1]):
+                total = costs[arcs[arc, 1]] - gains[sums, arc] + least[arcs[arc, 2]]
+                if total < lowest:
+                    chosen, lowest = arc, total
+            totals += gains[:sums, chosen]
+            node = arcs[chosen, 2]
+        totals[(prices == 0) & (totals > 0)] = 0
+        if ascent < _ASCENTS and totals.any():
+            step = pace * (highest - bound + 0.1 * highest + 0.1 * costs.max()) / (totals**2).sum()
+            prices = np.maximum(prices - step * totals, 0)
+    for j in range(sums):  # the margin for rounding
+        start[sums] += 1e-15 * (sums + 4) * best[j] * (abs(start[j]) + depth * np.abs(gains[j]).max())
+
+
+@kernel
 def cheapest_path(
     levels: Ints,
     targets: Indices,
@@ -121,13 +159,14 @@ def cheapest_path(
     """The cheapest path in the box that costs less than `limit`, its cost, and whether that is proved.
 
     The cost is `limit` if none was found. `costs` are by slot, and not negative. The search stops after about
-    `effort` steps.
+    `effort` steps. If those allow, several sums get a joint bound too.
     """
     depth, sums = len(levels) - 2, len(start)
     path, (firsts, arcs) = np.zeros(depth, np.int64), _reached(levels, targets, box)
     if not len(arcs):
         return path, limit, True
-    most, gains, unit = np.zeros((len(firsts) - 1, sums), np.int64), np.empty((sums, len(arcs))), 0
+    rows = sums + (sums > 1 and effort >= _ASCENTS * sums * len(arcs))
+    most, gains, unit = np.zeros((len(firsts) - 1, sums), np.int64), np.empty((rows, len(arcs))), 0
     for node in range(len(most) - 2, -1, -1):
         most[node] = NOTHING
         for arc in range(firsts[node], firsts[node + 1]):
@@ -137,7 +176,7 @@ def cheapest_path(
                 gains[j, arc] = _relaxed(weight, depth)
     # The state on arriving at each level: the node, the cost, and the sums both exact and relaxed.
     at, spent = np.zeros(depth + 1, np.int64), np.zeros(depth + 1, np.int64)
-    exact, rough = np.empty((depth + 1, sums), np.int64), np.empty((depth + 1, sums))
+    exact, rough = np.empty((depth + 1, sums), np.int64), np.empty((depth + 1, rows))
     for j in range(sums):
         if then(start[j], most[0, j]) < 0:
             return path, limit, True
@@ -145,6 +184,8 @@ def cheapest_path(
     for slot in range(len(box)):
         if box[slot]:
             unit = math.gcd(unit, costs[slot])
+    if rows > sums:
+        _surrogate(firsts, arcs, costs, gains, rough[0], depth)
     which, prices, tables = _lagrangians(firsts, arcs, costs, gains, rough[0], depth)
     bounds, taken = np.empty(len(arcs)), np.zeros(depth, np.int64)  # an arc's bound is infinite once tried
     level, fresh, target = 0, True, limit - 1
@@ -172,6 +213,7 @@ def cheapest_path(
         at[level + 1], spent[level + 1] = arcs[chosen, 2], spent[level] + costs[arcs[chosen, 1]]
         for j in range(sums):
             exact[level + 1, j] = plus(exact[level, j], weights[arcs[chosen, 0], j])
+        for j in range(rows):
             rough[level + 1, j] = rough[level, j] + gains[j, chosen]
         fresh = level + 1 < depth
         if fresh:

@@ -17,12 +17,13 @@ from kcshell.reasoning.explaining.moves import distances, is_real, nearest_first
 from kcshell.reasoning.explaining.relevance_search import RelevanceSearch
 from kcshell.reasoning.explaining.rivals import Inputs
 from kcshell.reasoning.formulas import models_in
-from kcshell.reasoning.solving.cheapest import Cheapest, CostSearch
+from kcshell.reasoning.solving.cheapest import BRIEF, Cheapest, CostSearch
 
 _PATIENCE = 5.0
 """After this many seconds with no new set, branch and bound hands over to MARCO, which keeps no order."""
 
-_SCALE, _BRIEFLY = 1000, 10**5
+_SCALE = 1000
+"""The distance between two values with no order."""
 
 
 class Neighbourhood:
@@ -189,7 +190,7 @@ class Neighbourhood:
             own[at] = 0
         best = Cheapest(path, int(costs[boxes.starts + path].sum()))
         for finder in self.inputs.finders(self.budget):
-            CostSearch(finder, self.budget).improve(best, box & self._real, costs, _BRIEFLY)
+            CostSearch(finder, self.budget).improve(best, box & self._real, costs, BRIEF)
         assert best.path is not None
         return best.path
 

@@ -23,8 +23,8 @@ from kcshell.reasoning.solving.searches.questions import ALWAYS
 from kcshell.reasoning.solving.witness_search import WitnessSearch
 
 BRANCH_AND_BOUND, REPEATED_SEARCH = "branch-and-bound", "repeated-search"
-_EFFORT = 10**8
-"""The steps of branch and bound, about half a second's, after which the solvers take over."""
+BRIEF, _LONG = 10**5, 4 * 10**8
+"""Steps of branch and bound. A long search takes about a second, after which the solvers take over."""
 
 _FEW_CONSTRAINTS = 16
 
@@ -74,7 +74,7 @@ class CostSearch:
                 raise BudgetError("the trellis is too wide")
             yield Paths(build_trellis(layout, parts, self.budget, guard=cell.guard))
 
-    def improve(self, best: Cheapest, box: Bools, costs: Ints, effort: int = _EFFORT) -> bool:
+    def improve(self, best: Cheapest, box: Bools, costs: Ints, effort: int) -> bool:
         """By branch and bound alone. Says whether nothing cheaper is left."""
         with suppress(BudgetError):
             proved = self._cells is not None and costs.dtype != object
@@ -89,7 +89,7 @@ class CostSearch:
 
     def minimise(self, best: Cheapest, box: Bools, costs: Ints) -> None:
         """If branch and bound does not settle it, bisect on the cost, with a search for each bound."""
-        if self.improve(best, box, costs):
+        if self.improve(best, box, costs, BRIEF) or self.improve(best, box, costs, _LONG):
             return
         best.method, starts = REPEATED_SEARCH, self.problem.layout.starts
         shift = max((len(starts) * int(costs.max(initial=0))).bit_length() - 58, 0)
