@@ -56,7 +56,7 @@ class Actions:
         return found
 
 
-class Step(NamedTuple):
+class Offer(NamedTuple):
     """A value to type, and its cost. `idle` counts the steps to it that cost nothing, to break ties."""
 
     value: str
@@ -143,14 +143,14 @@ class Mover:
         value = typed_value(self.shared, at, start, self.places)
         return None if self.places == 0 and (parse_number(value) or 0) % 1 else value
 
-    def steps(self, start: str, own: int) -> dict[int, Step]:
+    def steps(self, start: str, own: int) -> dict[int, Offer]:
         """By position, the moves from a value at the position `own`."""
-        found: dict[int, Step] = {}
+        found: dict[int, Offer] = {}
         if (rank := self._rank(start)) < 0:
             price = Fraction(1) if self.price is None else self.price
             for at in self.real if self.direction == "free" else ():
                 if at != own and (value := self._target(at, start)) is not None:
-                    found[at] = Step(value, price, int(not price))
+                    found[at] = Offer(value, price, int(not price))
             return found
 
         def place(at: int) -> tuple[int, float]:
@@ -160,11 +160,11 @@ class Mover:
         above = [at for at in self.line if place(at) > here] if self.direction != "down" else []
         below = [at for at in self.line[::-1] if place(at) < here] if self.direction != "up" else []
         for rising, run in ((True, above), (False, below)):
-            last = Step(start, Fraction(0))
+            last = Offer(start, Fraction(0))
             for at in run:
                 if (value := self._target(at, start)) is not None:
                     cost = self._cost(start, value, rising)
-                    found[at] = last = Step(value, cost, last.idle + (cost == last.cost), rising)
+                    found[at] = last = Offer(value, cost, last.idle + (cost == last.cost), rising)
         return found
 
     def beyond(self, at: int, rising: bool) -> list[int]:

@@ -22,7 +22,7 @@ from kcshell.models.table import Table
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.numbers import search_space
 from kcshell.reasoning.encoding.ordering import encode_for_search
-from kcshell.reasoning.explaining.actions import Actions, Mover, Step
+from kcshell.reasoning.explaining.actions import Actions, Mover, Offer
 from kcshell.reasoning.explaining.explainer import each_row
 from kcshell.reasoning.explaining.recourse_results import Move, Recourse
 from kcshell.reasoning.formulas import Formula, decides
@@ -40,10 +40,10 @@ class UnknownValueError(KcshellError):
     """The model would sum a value of the instance out, so no proof is about it."""
 
 
-class _Options(NamedTuple):
+class _Choices(NamedTuple):
     """One feature's `steps` from one value. By position: those `allowed`, and costs in 1/`denominator`."""
 
-    steps: dict[int, Step]
+    steps: dict[int, Offer]
     allowed: Bools
     costs: list[int]
     denominator: int
@@ -53,7 +53,7 @@ class _Options(NamedTuple):
 class _Prices(NamedTuple):
     """Each mover's `steps`. By slot: those `allowed`, and costs in 1/(`ties` × `denominator`)."""
 
-    steps: list[dict[int, Step]]
+    steps: list[dict[int, Offer]]
     allowed: Bools
     costs: Ints
     ties: int
@@ -164,7 +164,7 @@ class Planner:
         assert self._assumed is not None
         return self._assumed.find(self._boxes.fixing(dict(positions)), self.budget) is not None
 
-    def _listed(self, name: str, text: str) -> _Options:
+    def _listed(self, name: str, text: str) -> _Choices:
         steps, arity = (
             self._movers[name].steps(text, own := self._position(name, text)),
             self.space.features[name].arity,
@@ -174,7 +174,7 @@ class Planner:
         denominator = math.lcm(*(step.cost.denominator for step in steps.values()))
         for at, step in steps.items():
             costs[at] = int(step.cost * denominator)
-        return _Options(steps, allowed, costs, denominator, max((s.idle for s in steps.values()), default=0))
+        return _Choices(steps, allowed, costs, denominator, max((s.idle for s in steps.values()), default=0))
 
     def _rescaled(self, name: str, text: str, denominator: int, ties: int) -> Ints:
         """Whole costs, by which of two equally cheap changes the one with fewer idle steps is cheaper."""
@@ -224,7 +224,7 @@ class Planner:
             method=best.method,
         )
 
-    def _until(self, name: str, at: int, step: Step, box: Bools) -> str | None:
+    def _until(self, name: str, at: int, step: Offer, box: Bools) -> str | None:
         """Grow the box of inputs that work by as many further values as it can take, and give the last."""
         if name in self.space.tested:
             return step.value
