@@ -119,10 +119,11 @@ def _surrogate(firsts: Ints, arcs: Ints, costs: Ints, gains: Floats, start: Floa
         if ascent == _ASCENTS:
             prices = best
         gains[sums], start[sums] = 0, 0
-        for j in np.flatnonzero(prices):
-            start[sums] += prices[j] * start[j]
-            for arc in range(len(arcs)):
-                gains[sums, arc] += prices[j] * gains[j, arc]
+        for j in range(sums):
+            if prices[j] > 0:
+                start[sums] += prices[j] * start[j]
+                for arc in range(len(arcs)):
+                    gains[sums, arc] += prices[j] * gains[j, arc]
         _sweep(firsts, arcs, costs, gains[sums], 1.0, least)
         bound, node, totals = least[0] - start[sums], 0, start[:sums].copy()
         if bound > highest:

@@ -7,7 +7,7 @@ as half, so that a move costs the same in both directions and leaving a common v
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -78,6 +78,9 @@ class Mover:
             if own.cuts is not None:
                 raise KcshellError(f'"{own.name}" has bins, which are in order; leave it out of --orders')
             own = with_order(own, actions.orders[own.name])
+        self.binned = own.cuts is not None and shared.cuts is not None
+        if self.binned and shared is not own:  # its bins may go by a number that another model knows
+            shared = Feature.binned(own.name, shared.boundaries, missing=MISSING in shared.values)
         self.own, self.shared, self.direction, self.price = own, shared, direction, actions.cost.get(own.name)
         self.model, order = model, ranked(own)
         if not order and direction != "free":
@@ -86,14 +89,18 @@ class Mover:
                 f'"{own.name}" is nominal, so it cannot go {direction}; use --free, or list its values '
                 f"from low to high, as in --orders {{{own.name}=[{example}]}}"
             )
-        self.numeric = own.numeric and order == [at for at in own.ascending if at in set(order)]
+        self.numeric = (
+            own.numeric and shared.numeric and order == [at for at in own.ascending if at in set(order)]
+        )
+        self._rank, self._measure = cache(self._ranked), cache(self._measured)
+        self._entry = cache(self._entered)
         self.real = [at for at, v in enumerate(shared.values) if is_real(own, v) and own.find(v) is not None]
         self._ranks = {at: rank for rank, at in enumerate(order)}
         ranks = {at: self._rank(shared.values[at]) for at in (*shared.ascending, *range(shared.arity))}
         self.line = sorted((at for at in ranks if ranks[at] >= 0 and at in self.real), key=ranks.__getitem__)
         self.places = column_places(own)
 
-    def _rank(self, text: str) -> int:
+    def _ranked(self, text: str) -> int:
         at = self.own.read(text)
         return -1 if at is None else self._ranks.get(at, -1)
 
@@ -120,28 +127,33 @@ class Mover:
             total = max(int(f.training.counts.sum()) for f in self.model.features if f.training)
         return points, np.cumsum([0, *counts]), total, by_number
 
-    def _percentile(self, text: str, number: Fraction | None) -> Fraction:
+    def _measured(self, text: str, rising: bool) -> Fraction:
+        """Where a value stands, such that a move costs the difference."""
+        number = origin(self.own, text, rising) if self.numeric else None
+        if self.price is not None:
+            return self.price * (self._rank(text) if number is None else number)
         points, below, total, by_number = self._spread
         point = float(number) if by_number and number is not None else self._rank(text)
         twice = below[points.searchsorted(point)] + below[points.searchsorted(point, "right")]
         return Fraction(int(twice), 2 * total)
 
-    def _cost(self, start: str, end: str, rising: bool) -> Fraction:
-        before, after = (
-            (origin(self.own, start, rising), origin(self.own, end, rising)) if self.numeric else (None, None)
-        )
-        if self.price is None:
-            return abs(self._percentile(end, after) - self._percentile(start, before))
-        if before is None or after is None:
-            return self.price * abs(self._rank(end) - self._rank(start))
-        return self.price * abs(after - before)
+    def _entered(self, at: int, rising: bool, places: int) -> str:
+        """The first number of a bin, when moving so."""
+        return typed_value(self.shared, at, self.shared.values[at + (-1 if rising else 1)], places)
 
-    def _target(self, at: int, start: str) -> str | None:
+    def _target(self, at: int, start: str, rising: bool | None = None) -> str | None:
         """None for a bin that holds no whole number, where the column has only those."""
-        if self.own.cuts is None:
+        if not self.binned:
             return self.shared.values[at]
-        value = typed_value(self.shared, at, start, self.places)
+        number = None if rising is None else parse_number(start)
+        if rising is None or number is None or abs(self.shared.intervals[at][not rising] - number) <= 1:
+            value = typed_value(self.shared, at, start, self.places)
+        else:  # the same for many starts
+            value = self._entry(at, rising, self._decimals(start))
         return None if self.places == 0 and (parse_number(value) or 0) % 1 else value
+
+    def _decimals(self, text: str) -> int:
+        return len(text.partition(".")[2]) if self.places is None else self.places
 
     def steps(self, start: str, own: int) -> dict[int, Offer]:
         """By position, the moves from a value at the position `own`."""
@@ -162,8 +174,8 @@ class Mover:
         for rising, run in ((True, above), (False, below)):
             last = Offer(start, Fraction(0))
             for at in run:
-                if (value := self._target(at, start)) is not None:
-                    cost = self._cost(start, value, rising)
+                if (value := self._target(at, start, rising)) is not None:
+                    cost = abs(self._measure(value, rising) - self._measure(start, rising))
                     found[at] = last = Offer(value, cost, last.idle + (cost == last.cost), rising)
         return found
 
@@ -174,8 +186,9 @@ class Mover:
             line = [p for p in self.shared.ascending if self._rank(self.shared.values[p]) >= 0]
         return line[line.index(at) + 1 :] if rising else line[: line.index(at)][::-1]
 
-    def far_end(self, at: int, rising: bool) -> str:
-        """The last value to type at this position, when moving so. It is not the last position."""
-        if self.own.cuts is None:
+    def far_end(self, at: int, offer: Offer) -> str:
+        """The last value to type at this position, going on past the offer. It is not the last position."""
+        if not self.binned:
             return self.shared.values[at]
-        return typed_value(self.shared, at, self.shared.values[at + (1 if rising else -1)], self.places)
+        end = self._entry(at, not offer.rising, self._decimals(offer.value))
+        return end if (float(end) > float(offer.value)) == offer.rising else offer.value

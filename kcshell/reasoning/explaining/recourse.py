@@ -4,6 +4,7 @@ They solve an integer programme for a linear model. Here it is a cheapest path t
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import compress
@@ -88,7 +89,6 @@ class Planner:
         self._scaled, self._answer = remembered(self._rescaled), remembered(self._solved)
         self._allowed, self._prices = remembered(self._is_allowed), remembered(self._priced)
         self._beyond = cache(lambda name, at, rising: np.array(self._movers[name].beyond(at, rising)))
-        self._far_end = cache(lambda name, at, rising: self._movers[name].far_end(at, rising))
 
     def answer(self, instance: Instance) -> Recourse:
         positions, table = self._positions(instance), Table.of_one(instance)
@@ -230,18 +230,17 @@ class Planner:
             return step.value
         further, marks = self._beyond(name, at, step.rising), box[self._boxes.slices[name]]
         if not len(further):
-            return step.value if self._own[name].cuts is None else None
-        marks[further] = True
-        if self._works(box):
+            return None if self._movers[name].binned else step.value
+
+        def fails(count: int) -> bool:
+            marks[further[:count]], marks[further[count:]] = True, False
+            return not self._works(box)
+
+        if not fails(len(further)):
             return None
-        marks[further] = False
-        for position in further[:-1].tolist():
-            marks[position] = True
-            if not self._works(box):
-                marks[position] = False
-                break
-            at = position
-        return self._far_end(name, at, step.rising)
+        count = bisect_left(range(1, len(further)), True, key=fails)
+        marks[further[:count]], marks[further[count:]] = True, False
+        return self._movers[name].far_end(int(further[count - 1]) if count else at, step)
 
     def _works(self, box: Bools) -> bool:
         try:

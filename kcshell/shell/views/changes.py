@@ -162,7 +162,8 @@ def _recourses_text(table: Recourses, reply: Reply, _: Session) -> Iterator[Bloc
         found, advice = answers[i], table.row(i)["advice"]
         return [found.status, f"{found.cost:.4g}" if found.moves else "", "" if advice == MISSING else advice]
 
-    yield from rows_excerpt(table.identities, ["status", "cost", "advice"], cells)
+    if answers:
+        yield from rows_excerpt(table.identities, ["status", "cost", "advice"], cells)
 
 
 def _recourses_fields(table: Recourses, reply: Reply, session: Session) -> Fields:

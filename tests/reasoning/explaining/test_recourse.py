@@ -200,3 +200,28 @@ def test_a_table_tells_the_kinds_of_row_apart(shell, tmp_path):
 def test_bad_options_are_named(shell, options, message):
     with pytest.raises(KcshellError, match=message):
         shell.run(f"recourse m, d[3] --to yes {options}")
+
+
+@given(st.sets(st.integers(-40, 40), min_size=1, max_size=5), st.integers(-15, 15), st.data())
+def test_no_whole_number_is_nearer_and_the_whole_range_works(quarters, own, data):
+    """The bins are narrow, and the model is not monotone."""
+    numbers, cuts = range(-15, 16), sorted(quarter / 4 for quarter in quarters)
+    labels = data.draw(st.lists(st.sampled_from("ny"), min_size=len(cuts) + 1, max_size=len(cuts) + 1))
+    rows = {
+        "x": [*numbers] * 3 + [0, 0],
+        "y": [labels[sum(c < x for c in cuts)] for x in numbers] * 3 + ["n", "y"],
+    }
+    model = kc.learn(rows, "y", cuts={"x": cuts})
+    working = {x for x in numbers if kc.holds(kc.decides(model, "y"), {"x": [x]}).all()}
+    found = kc.recourse(model, {"x": own}, "y", free=["x"], cost={"x": 1})
+    assert found.cost == min((abs(x - own) for x in working), default=None)
+    for move in found.moves:
+        low, high = sorted([int(move.after), float(move.until or (15 if move.rising else -15))])
+        assert working >= {x for x in numbers if low <= x <= high}
+
+
+def test_another_model_s_numbers_do_not_move_the_target():
+    binned = kc.learn({"x": list(range(1, 101)), "y": ["n"] * 60 + ["y"] * 40}, "y", cuts={"x": [60]})
+    listed = kc.learn({"x": [10, 90] * 5, "y": ["n", "y"] * 5}, "y")
+    found = kc.recourse(binned, {"x": 20}, "y", up=["x"], within=kc.decides(listed, "y"))
+    assert found.changes == ({"x": "61"},)
