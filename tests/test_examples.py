@@ -39,26 +39,16 @@ def test_the_audit_finds_what_it_says(capsys):
     assert main(["--json", str(EXAMPLES / "loan_audit.kc")]) == 0
     records = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     found = {record["name"]: record for record in records if "name" in record}
-    percentages = {
-        name: round(100 * record["lower"]) for name, record in found.items() if record["command"] == "prob"
-    }
-    assert percentages == {
-        "men": 73,
-        "women": 53,
-        "men_with_break": 9,
-        "women_with_break": 61,
-        "men_without": 75,
-        "women_without": 75,
-        "penalised": 12,
-        "disagree": 8,
-    }
-    assert [record["verdict"] for record in records if record["command"] == "assert"] == ["holds"] * 2
-    assert (found["secure"]["verdict"], found["same"]["verdict"]) == ("fails", "fails")
-    [witness] = found["secure"]["witness"]
-    assert (witness["history"], witness["employment"]) == ("clean", "permanent")
-    assert (found["reason"]["decision"], found["reason"]["reasons"][0]["career_break"]) == ("refuse", "yes")
-    assert found["otherwise"]["decisions"] == ["approve"]
-    assert [round(100 * found[name]["accuracy"]) for name in ("nb_score", "tan_score")] == [76, 77]
+    assert found["before"]["ratio"] < 0.8 <= found["after"]["ratio"]
+    assert 0.79 < found["after"]["intervals"]["ratio"]["lower"] < 0.8
+    assert found["stand_ins"]["features"][0]["feature"] == "career_break"
+    assert [found[name]["verdict"] for name in ("blind", "barred", "richer")] == ["fails"] * 3
+    assert [factor["feature"] for factor in found["notice"]["factors"]] == [
+        "career_break",
+        "income",
+        "housing",
+    ]
+    assert [record["verdict"] for record in records if record["command"] == "assert"] == ["holds"] * 5
 
 
 def test_the_compiled_session_is_answered_by_its_diagrams(examples, capsys):
@@ -93,26 +83,22 @@ def test_the_gate_stops_a_biased_model(examples):
     assert {"Sex and career breaks play no part", "Approval rates by sex are within 5 points"} <= failed
 
 
-def test_the_tutorial_finds_what_it_says(monkeypatch, capsys):
+def test_the_tutorial_is_the_audit_and_quotes_what_is_printed(examples, monkeypatch, capsys):
     page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(ROOT)
-    assert main(["--json", "-e", "".join(block.split("```")[0] for block in page.split("```kc")[1:])]) == 0
-    records = map(json.loads, capsys.readouterr().out.splitlines())
-    found = {record["name"]: record for record in records if "name" in record}
-    verdicts = [found[name]["verdict"] for name in ("blind", "proxy", "steady", "richer")]
-    assert verdicts == ["holds", "fails", "fails", "fails"]
-    figures = [
-        *(found[name]["accuracy"] for name in ("score", "repaired")),
-        *(group["rate"] for group in found["by_sex"]["groups"].values()),
-        *(found[name]["difference"] for name in ("by_sex", "parity")),
-        *(found["shares"]["values"][name] for name in ("career_break", "history")),
-        found["by_break"]["altered"],
-        found["change"]["lower"],
+    typed, quoted = (re.findall(rf"```{kind}\n(.*?)```", page, re.S) for kind in ("kc", "text"))
+    monkeypatch.chdir(examples.parent)
+    assert main(["-e", "".join(typed)]) == 0
+    printed = capsys.readouterr().out
+    assert quoted and [block for block in quoted if block not in printed] == []
+    prose = re.sub(r"```.*?```", "", page, flags=re.S)
+    assert set(re.findall(r"\d+\.\d+", prose)) <= set(re.findall(r"\d+\.\d+", printed))
+    assert all(answer in printed for answer in re.findall(r"`([^`\n]* [&→] [^`\n]*)`", prose))
+    assert re.search(r"income +43 +46", printed)
+    script = (examples / "loan_audit.kc").read_text(encoding="utf-8").splitlines()
+    statements = "".join(typed).replace("examples/", "").splitlines()
+    assert [line for line in script if line and not line.startswith("#")] == [
+        line for line in statements if not line.startswith(("save", "report"))
     ]
-    assert [round(100 * figure) for figure in figures] == [77, 73, 53, 73, 21, 0, 90, -83, 37, 16]
-    assert found["every"]["reasons"] == found["reason"]["reasons"]
-    assert list(found["reason"]["reasons"][0]) == ["career_break", "income", "housing", "amount"]
-    assert found["way"]["distance"] == 1
 
 
 def test_the_transcript_in_the_readme_is_real(monkeypatch, capsys):
