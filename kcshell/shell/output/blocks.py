@@ -14,6 +14,17 @@ class Grid(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
+class Hinted(str):
+    """A line that ends in advice on what to type next. A report or a picture keeps only its `fact`."""
+
+    fact: str
+
+    def __new__(cls, fact: str, advice: str = "") -> "Hinted":
+        line = super().__new__(cls, fact + advice)
+        line.fact = fact
+        return line
+
+
 Block = str | Grid
 """One line, or a table."""
 

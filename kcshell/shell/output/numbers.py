@@ -31,6 +31,15 @@ def spell_probability(probability: float) -> str:
     return repr(float(probability)) if text == "1" and probability != 1 else text
 
 
+def spell_figure(number: float, precision: int = 4) -> str:
+    """To this many digits, or to all of those before the point.
+
+    >>> spell_figure(0.929286), spell_figure(12345.6)
+    ('0.9293', '12346')
+    """
+    return f"{number:.{max(precision, len(f'{abs(number):.0f}'))}g}"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

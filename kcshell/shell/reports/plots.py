@@ -36,9 +36,11 @@ from kcshell.reasoning.results import Explanation, rounded
 from kcshell.shell import views
 from kcshell.shell.output.blocks import Block, Grid
 from kcshell.shell.output.numbers import round_down, round_up, spell_probability
+from kcshell.shell.reports import rounding
 from kcshell.shell.session import Reply, Session, unwrapped
 from kcshell.shell.views.answers import distribution_text
-from kcshell.shell.views.inputs import spell_condition, spell_conditions
+from kcshell.shell.views.explanations import ranked
+from kcshell.shell.views.inputs import rule_lines, spell_condition, spell_conditions
 from kcshell.structures.optimum.learnt import Optimum
 from kcshell.structures.posterior.edges import Edges
 
@@ -94,10 +96,11 @@ def _picture(context: Plotting, reply: Reply, eps: float | None) -> Picture:
     elif eps is not None:
         raise KcshellError("--eps is for a formula that is to be compiled, or for --tradeoff")
     reply = reply._replace(value=value, detailed=False, streamed=False)
-    blocks = views.describe(reply, context.session)
+    blocks = rounding.rounded(reply, context.session)
     lines = [block.strip() for block in blocks if isinstance(block, str) and not block.startswith("  ...")]
     if isinstance(value, Explanation):
         drawn = {spell_conditions(rule.conditions) for rule in value.rules}
+        drawn.update(line.strip() for line in rule_lines(ranked(value, value.rules[0])))
         lines = [line for line in lines if line not in drawn]
     picture = _chart(reply, lines[0], blocks, context.budget)
     captions = (line.removesuffix(", and the features add:") for line in lines[1:])
@@ -173,16 +176,16 @@ def _reason(title: str, found: Explanation) -> Picture:
             tuple(value in condition.values for value in condition.feature.values),
             condition.feature.find(rule.fixed.get(condition.feature.name, "")),
         )
-        for condition in rule.conditions[:MAX_BARS]
+        for condition in ranked(found, rule)[:MAX_BARS]
     )
     captions = ["this is the shortest of them"] if len(found.rules) > 1 else []
     return Picture(title, Strips(strips), (*captions, *_omitted(len(rule.conditions), "conditions")))
 
 
 def _shapley(title: str, found: Attribution) -> Picture:
-    ranked = sorted(found.values.items(), key=lambda item: -abs(item[1]))
-    rows = [(f"{name} = {found.instance[name]}", adds) for name, adds in ranked]
-    rest = [adds for _, adds in ranked[MAX_BARS:]]
+    by_size = sorted(found.values.items(), key=lambda item: -abs(item[1]))
+    rows = [(f"{name} = {found.instance[name]}", adds) for name, adds in by_size]
+    rest = [adds for _, adds in by_size[MAX_BARS:]]
     captions = (f"the other {len(rest):,} features, not drawn, add {sum(rest):+.3f}",) if rest else ()
     bars = (
         Bar(label, adds, adds, f"{adds:+.3f}", f"for {found.label if adds >= 0 else found.against}")

@@ -23,7 +23,7 @@ from kcshell.shell.reports.cards import trace
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.transcript import Entry, Finding
 from kcshell.shell.views import python
-from kcshell.shell.views.answers import Assertion, _with_numbers
+from kcshell.shell.views.answers import Assertion, with_numbers
 
 _UNRECORDED = ("help", "quit", "report", "source")
 """They change no answer. The statements of a sourced script are recorded one by one."""
@@ -94,7 +94,7 @@ def typed_name(statement: Statement) -> str:
 
 def _tabled(blocks: Sequence[Block], value: object, session: Session) -> list[Block]:
     """The line that spells a witness, or what two of them share, becomes a table of all of it."""
-    instances = [_with_numbers(witness, session).instance for witness in getattr(value, "witnesses", ())]
+    instances = [with_numbers(witness, session).instance for witness in getattr(value, "witnesses", ())]
     if len(instances) not in (1, 2):
         return [*blocks]
     shared = [(name, text) for name, text in instances[0].items() if instances[-1][name] == text]

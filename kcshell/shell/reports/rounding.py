@@ -1,4 +1,4 @@
-"""Answers with the few digits that a reader wants. Only computed figures round, and never the data."""
+"""Answers for a reader: with few digits, and no hints on what to type. The data is never rounded."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from contextvars import copy_context
 from dataclasses import replace
 
 from kcshell.shell import views
-from kcshell.shell.output.blocks import Block, Grid
+from kcshell.shell.output.blocks import Block, Grid, Hinted
 from kcshell.shell.output.numbers import SIGNIFICANT
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import Assertion
@@ -24,11 +24,11 @@ def rounded(reply: Reply, session: Session, digits: int = DIGITS) -> list[Block]
     context.run(SIGNIFICANT.set, digits)
     value = reply.value
     if isinstance(value, Assertion) and value.relation and isinstance(value.evidence.value, Message):
-        sides = Message(
-            context.run(list, sides_text(value.relation)), {}
-        )  # they were spelt when it was judged
+        # The sides were spelt when it was judged.
+        sides = Message(context.run(list, sides_text(value.relation)), {})
         value = replace(value, evidence=value.evidence._replace(value=sides))
-    return context.run(views.describe, reply._replace(value=value, streamed=False), session)
+    blocks = context.run(views.describe, reply._replace(value=value, streamed=False), session)
+    return [b.fact if isinstance(b, Hinted) else b for b in blocks if not isinstance(b, Hinted) or b.fact]
 
 
 def faithful(reply: Reply, session: Session) -> list[Block]:

@@ -16,14 +16,16 @@ from kcshell.reasoning.results import (
     Verdict,
     Witness,
 )
-from kcshell.shell.output.blocks import Block, Grid
+from kcshell.shell.output.blocks import Block, Grid, Hinted
 from kcshell.shell.output.numbers import digits, plural, round_down, round_up, spell_count, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.base import MAX_ROWS, Fields, View, listing, register, view_of
 from kcshell.shell.views.calculations import side_fields
 from kcshell.shell.views.data import spell_instance
 
-NOT_MET = "  the budget ran out first, so this is wider than was asked; see `set timeout` and `set memory`"
+NOT_MET = Hinted(
+    "  the budget ran out first, so this is wider than was asked", "; see `set timeout` and `set memory`"
+)
 
 _MOST_LISTED = 6
 
@@ -180,7 +182,7 @@ def verdict_text(verdict: Verdict, reply: Reply, session: Session) -> Iterator[B
 
 
 def witness_text(witnesses: Sequence[Witness], session: Session) -> Iterator[Block]:
-    witnesses = [_with_numbers(witness, session) for witness in witnesses]
+    witnesses = [with_numbers(witness, session) for witness in witnesses]
     if len(witnesses) == 2:
         yield from _pair_text(witnesses[0], witnesses[1], session)
         return
@@ -188,7 +190,7 @@ def witness_text(witnesses: Sequence[Witness], session: Session) -> Iterator[Blo
         yield from _witness_text(witness, session)
 
 
-def _with_numbers(witness: Witness, session: Session) -> Witness:
+def with_numbers(witness: Witness, session: Session) -> Witness:
     """A round number stands for each bin, as in an input that a person could give."""
     own = [feature for model, _ in witness.decisions for feature in getattr(model, "features", ())]
 

@@ -12,7 +12,7 @@ from kcshell.reasoning.explaining.recourse_results import Move, Recourse
 from kcshell.reasoning.results import Flip
 from kcshell.shell.language.tokens import quote
 from kcshell.shell.output.blocks import Block
-from kcshell.shell.output.numbers import plural
+from kcshell.shell.output.numbers import plural, spell_figure
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.base import MAX_ROWS, Fields, View, register, view_of
 from kcshell.shell.views.data import spell_instance
@@ -108,9 +108,9 @@ def _recourse_text(found: Recourse, reply: Reply, _: Session) -> Iterator[Block]
         yield f"{decided}, and no change that gives {found.to} was found in time"
     else:
         which = "the cheapest" if found.met else "an"
-        yield f"{decided}; {which} allowed change that gives {found.to} costs {found.cost:.6g}:"
-        several = len(found.moves) > 1
-        yield from (f"  {_advice(move)}{f', at a cost of {move.cost:.6g}' * several}" for move in found.moves)
+        yield f"{decided}; {which} allowed change that gives {found.to} costs {spell_figure(found.cost)}:"
+        for move in found.moves:
+            yield f"  {_advice(move)}" + f", at a cost of {spell_figure(move.cost)}" * (len(found.moves) > 1)
         if not found.met:
             yield "  the budget ran out, so a cheaper change may exist"
 
@@ -160,7 +160,11 @@ def _recourses_text(table: Recourses, reply: Reply, _: Session) -> Iterator[Bloc
 
     def cells(i: int) -> list[str]:
         found, advice = answers[i], table.row(i)["advice"]
-        return [found.status, f"{found.cost:.4g}" if found.moves else "", "" if advice == MISSING else advice]
+        return [
+            found.status,
+            spell_figure(found.cost) if found.moves else "",
+            "" if advice == MISSING else advice,
+        ]
 
     if answers:
         yield from rows_excerpt(table.identities, ["status", "cost", "advice"], cells)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from kcshell.models.table import Table
+from kcshell.models.table import Identities, Table
 from kcshell.reasoning.results import (
     Condition,
     Explanation,
@@ -14,7 +14,7 @@ from kcshell.reasoning.results import (
     ShortRules,
 )
 from kcshell.shell.language.tokens import quote
-from kcshell.shell.output.blocks import Block, Grid
+from kcshell.shell.output.blocks import Block, Grid, Hinted
 from kcshell.shell.output.numbers import plural, round_down, round_up
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import (
@@ -25,15 +25,15 @@ from kcshell.shell.views.answers import (
     verdict_text,
 )
 from kcshell.shell.views.base import Fields, View, register
-from kcshell.shell.views.inputs import conditions_fields, rules_fields, spell_condition, spell_conditions
+from kcshell.shell.views.inputs import conditions_fields, is_long, rule_lines, rules_fields, spell_conditions
 from kcshell.shell.views.sheets import Cell, sheet
 from kcshell.shell.views.tabulated import answer_table, decision_text
 
-_LINE = 100
-"""A longer reason has one condition to a line."""
 
-
-def _ranked(explanation: Explanation, rule: Rule) -> list[Condition]:
+def ranked(explanation: Explanation, rule: Rule) -> list[Condition]:
+    """A long reason's conditions go by importance, and a short one's keep the model's order."""
+    if not is_long(rule.conditions):
+        return [*rule.conditions]
     places = {name: place for place, name in enumerate(explanation.ranking)}
     return sorted(rule.conditions, key=lambda condition: places.get(condition.feature.name, 0))
 
@@ -52,9 +52,8 @@ def _explanation_text(explanation: Explanation, reply: Reply, session: Session) 
     else:
         yield f"{outcome} whatever the features are"
         return
-    if len(rules) == 1 and not reply.streamed and len(spell_conditions(rules[0].conditions)) > _LINE:
-        first, *rest = map(spell_condition, _ranked(explanation, rules[0]))
-        yield from [f"    {first}", *(f"  & {condition}" for condition in rest)]
+    if len(rules) == 1 and not reply.streamed:
+        yield from rule_lines(ranked(explanation, rules[0]))
     elif reply.detailed or not reply.streamed:
         yield from (f"  {spell_conditions(rule.conditions)}" for rule in rules)
     if not explanation.met:
@@ -122,16 +121,16 @@ def _leading(cover: RuleCover) -> ShortRules | None:
 
 
 def _cover_text(cover: RuleCover, reply: Reply, session: Session) -> Iterator[Block]:
-    part = f"a probability of {round_down(cover.covered)}, of at most {round_up(cover.upper)}"
+    chances = f"a probability of {round_down(cover.covered)}, of at most {round_up(cover.upper)}"
+    part = f"at least {_percent(cover.covered / (cover.upper or 1))} of it ({chances})"
     under, count = distribution_text(cover.under, reply, session), len(cover.rules)
     if short := _leading(cover):
         yield from _short_text(short, reply.subject, under)
-        yield f"  {plural(count, 'exact rule')}, with no exception, cover{'s' * (count == 1)} {part}" + (
-            ":" if reply.detailed else "; `show` lists them"
-        )
+        exact = f"  {plural(count, 'exact rule')}, with no exception, cover{'s' * (count == 1)} {part}"
+        yield f"{exact}:" if reply.detailed else Hinted(exact, "; `show` lists them")
         yield from (f"  {spell_conditions(rule.conditions)}" for rule in cover.rules if reply.detailed)
         return
-    part = "all of it" if cover.complete else f"{part},"
+    part = "all of it" if cover.complete else part
     yield f"{plural(count, 'rule')} for {reply.subject}, covering {part} under {under}"
     yield from (f"  {spell_conditions(rule.conditions)}" for rule in cover.rules)
     if (short := cover.short) and cover.upper:
@@ -161,6 +160,8 @@ def _cover_fields(cover: RuleCover, reply: Reply, session: Session) -> Fields:
 def _robustness_text(found: Robustness, reply: Reply, session: Session) -> Iterator[Block]:
     yield from verdict_text(found, reply, session)
     if known := [distance for distance in found.distances if distance is not None]:
+        if found.witnesses and isinstance(asked := found.identity, Identities) and len(found.distances) > 1:
+            yield f"  to the model, the first is {asked.at(found.distances.index(min(known)))}"
         fragile = sum(distance <= found.radius for distance in known)
         rows = plural(len(found.distances), "row")
         yield f"  {fragile:,} of {rows} can be altered so; the nearest takes {plural(min(known), 'change')}"

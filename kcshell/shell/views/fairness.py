@@ -7,7 +7,7 @@ from kcshell.models.measures import Interval
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing.results import LARGE, Fairness, Group, Proxies
 from kcshell.reasoning.results import Quantity
-from kcshell.shell.output.blocks import Block, Grid
+from kcshell.shell.output.blocks import Block, Grid, Hinted
 from kcshell.shell.output.numbers import plural, round_down, round_up, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import (
@@ -72,7 +72,10 @@ def _fairness_text(found: Fairness, reply: Reply, session: Session) -> Iterator[
     small = [name for name, group in found.groups.items() if group.rows and group.rows < LARGE]
     if found.large:
         yield f"  with the smaller groups ({listing(small, 4)}) they {_disparity(found)}"
-        yield f"  `difference`, `ratio` and `gaps` are of all the groups, unless you give --min-rows {LARGE}"
+        yield Hinted(
+            "",
+            f"  `difference`, `ratio` and `gaps` are of all the groups, unless you give --min-rows {LARGE}",
+        )
     elif len(small) > len(found.set_aside):
         yield f"  this rests on groups of fewer than {LARGE} rows, so read the intervals"
     yield from estimate_text(found.difference)
@@ -213,7 +216,7 @@ def _proxies_text(found: Proxies, reply: Reply, session: Session) -> Iterator[Bl
     chance = ", beyond chance" if found.rows else ""
     yield f"  strength is the share of the entropy of {reply.subject} that the feature alone removes{chance}"
     if used:
-        yield "  use is the mean size of what the feature adds to the model's score, as in `shap`"
+        yield Hinted("  use is the mean size of what the feature adds to the model's score", ", as in `shap`")
 
 
 def _proxies_fields(found: Proxies, reply: Reply, session: Session) -> Fields:

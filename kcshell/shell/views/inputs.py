@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from kcshell.models.spelling import MISSING, OTHER, interval_label, spell_cut
 from kcshell.reasoning.results import Condition, Difference, Instances, Rule
 from kcshell.shell.language.tokens import quote
-from kcshell.shell.output.blocks import Block, Grid
+from kcshell.shell.output.blocks import Block, Grid, Hinted
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import (
@@ -19,6 +19,8 @@ from kcshell.shell.views.answers import (
 from kcshell.shell.views.base import Fields, View, excerpt, register
 
 _INFINITY = float("inf")
+_LINE = 100
+"""A longer rule has one condition to a line."""
 
 
 def spell_condition(condition: Condition) -> str:
@@ -62,6 +64,17 @@ def spell_range(name: str, low: float, high: float) -> str:
 
 def spell_conditions(conditions: Sequence[Condition]) -> str:
     return " & ".join(map(spell_condition, conditions)) or "true"
+
+
+def is_long(conditions: Sequence[Condition]) -> bool:
+    return len(spell_conditions(conditions)) > _LINE
+
+
+def rule_lines(conditions: Sequence[Condition], indent: str = "  ") -> list[str]:
+    if not is_long(conditions):
+        return [indent + spell_conditions(conditions)]
+    first, *rest = map(spell_condition, conditions)
+    return [f"{indent}  {first}", *(f"{indent}& {condition}" for condition in rest)]
 
 
 def conditions_fields(conditions: Sequence[Condition]) -> Fields:
@@ -118,9 +131,14 @@ def _difference_text(difference: Difference, reply: Reply, session: Session) -> 
             [spell_conditions(r.conditions), f"{r.share:.0%}", f"{r.rate:.0%}"] for r in difference.regions
         ]
         yield Grid(["region", "share of all disagreements", "rate of disagreement there"], rows)
-    if difference.rules:
+    rules = [rule.conditions for rule in difference.rules]
+    if any(map(is_long, rules)) and not reply.detailed:
+        size = f"{plural(len(rules), 'rule')} of up to {plural(max(map(len, rules)), 'condition')}"
+        yield Hinted(f"  they differ on every input of {size}", "; `show` lists them")
+    elif rules:
         yield "  they differ on every input of these rules:"
-    yield from (f"    {spell_conditions(rule.conditions)}" for rule in difference.rules)
+        for rule in rules:
+            yield from rule_lines(rule, "    ")
     yield from witness_text(difference.witnesses, session)
 
 

@@ -8,8 +8,8 @@ from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING, format_number
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing.attributions import Notice
-from kcshell.shell.output.blocks import Block
-from kcshell.shell.output.numbers import plural
+from kcshell.shell.output.blocks import Block, Hinted
+from kcshell.shell.output.numbers import plural, spell_figure
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import distribution_name
 from kcshell.shell.views.base import Fields, View, excerpt, register, view_of
@@ -18,9 +18,9 @@ from kcshell.shell.views.tabulated import Tabulated, tabulated
 
 _HEADER = ("row", "decision", "rank", "feature", "value", "points", "enough")
 _ENOUGH = {
-    True: "bettering these alone can reach {}",
-    False: "bettering these alone cannot reach {}",
-    None: "the budget ran out before it was known whether bettering these alone can reach {}",
+    True: "improving these alone can reach {}",
+    False: "improving these alone cannot reach {}",
+    None: "the budget ran out before it was known whether improving these alone can reach {}",
 }
 
 
@@ -55,13 +55,26 @@ def notice_table(asked: Table, notices: Sequence[Notice]) -> Notices:
 
 
 def _method(notice: Notice, reply: Reply, session: Session) -> str:
-    gap = "the points are how far each feature's score falls below"
+    gap = "  the points are how far each feature's score falls below"
     if notice.reference == "best":
-        return f"{gap} that of its best value, the others unchanged; --under compares with applicants instead"
+        return Hinted(
+            f"{gap} that of its best value, the others unchanged",
+            "; --under compares with applicants instead",
+        )
     rows = f"{plural(notice.background, 'row')} of {reply.under or session.title_of(notice.under)}"
     if notice.reference == "all":
         return f"{gap} its mean over all {rows}"
     return f"{gap} its mean over the {rows} that get {notice.label} most narrowly"
+
+
+def _apart(score: float, threshold: float) -> tuple[str, str]:
+    """With the digits that it takes to tell them apart, if they differ.
+
+    >>> _apart(-0.903239, 0), _apart(599.96, 600)
+    (('-0.9032', '0'), ('599.96', '600'))
+    """
+    pairs = [(spell_figure(score, digits), spell_figure(threshold, digits)) for digits in range(4, 18)]
+    return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
 
 
 def _notice_text(notice: Notice, reply: Reply, session: Session) -> Iterator[Block]:
@@ -70,12 +83,13 @@ def _notice_text(notice: Notice, reply: Reply, session: Session) -> Iterator[Blo
         return
     count = plural(len(notice.factors), "factor")
     yield f"{reply.subject} decides {notice.decision}, not {notice.label}; {count}, worst first:"
-    rows = [[f.feature, f.value, f"{f.points:.4g}"] for f in notice.factors]
+    rows = [[f.feature, f.value, spell_figure(f.points)] for f in notice.factors]
     yield from excerpt(["feature", "value", "points"], len(rows), rows.__getitem__) if rows else ()
-    score = f"the {notice.unit} of {notice.label} is {notice.score:.6g}"
-    yield f"  {score}, and the threshold is {notice.threshold:.6g}"
+    assert notice.score is not None and notice.threshold is not None
+    score, threshold = _apart(notice.score, notice.threshold)
+    yield f"  the {notice.unit} of {notice.label} is {score}, and the threshold is {threshold}"
     yield f"  {_ENOUGH[notice.enough].format(notice.label)}"
-    yield f"  {_method(notice, reply, session)}"
+    yield _method(notice, reply, session)
 
 
 def _notice_fields(notice: Notice, reply: Reply, session: Session) -> Fields:
@@ -100,16 +114,16 @@ def _notices_text(table: Notices, reply: Reply, session: Session) -> Iterator[Bl
 
     def cells(index: int) -> list[str]:
         row = table.row(index)
-        points = row["points"] if row["points"] == MISSING else f"{float(row['points']):.4g}"
+        points = row["points"] if row["points"] == MISSING else spell_figure(float(row["points"]))
         return [points if name == "points" else row[name] for name in names]
 
     yield from rows_excerpt(table.identities, names, cells)
     yield f"  for {sum(notice.enough is True for notice in refused):,} of them, {_ENOUGH[True].format(label)}"
     yield from dict.fromkeys(
-        f"  {_method(notice, reply, session)}" for notice in {n.decision: n for n in refused}.values()
+        _method(notice, reply, session) for notice in {n.decision: n for n in refused}.values()
     )
     if not table.met:
-        yield "  the budget ran out, so `enough` is unknown for some"
+        yield "  the budget ran out, so for some it is unknown whether these are enough"
 
 
 def _notice_table(notice: Notice) -> Table:

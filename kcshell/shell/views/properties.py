@@ -6,7 +6,7 @@ from dataclasses import asdict
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing.results import NearestRow, PropertyVerdict
 from kcshell.reasoning.results import Probability
-from kcshell.shell.output.blocks import Block
+from kcshell.shell.output.blocks import Block, Hinted
 from kcshell.shell.output.numbers import plural, round_down, round_up, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import (
@@ -28,7 +28,9 @@ def _text(verdict: PropertyVerdict, reply: Reply, session: Session) -> Iterator[
         yield f"  affected: {_affected_text(verdict.affected, reply, session)}"
         yield from estimate_text(verdict.affected)
     if len({witness.decisions for witness in verdict.witnesses}) > 1:  # and not just a rule around the model
-        yield "  `repair` with --increasing, --decreasing or --ignore gives the nearest model that passes"
+        yield Hinted(
+            "", "  `repair` with --increasing, --decreasing or --ignore gives the nearest model that passes"
+        )
 
 
 def _affected_text(affected: Probability, reply: Reply, session: Session) -> str:
