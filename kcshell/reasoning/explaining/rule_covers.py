@@ -21,7 +21,8 @@ from kcshell.reasoning.solving.counting.task import method_names
 from kcshell.reasoning.solving.witnesses import find_input
 
 _SAMPLES = 2000
-_SHORT_SECONDS = 10.0
+_SHORT_SECONDS, _GLANCE_SECONDS = 10.0, 1.0
+_NEARLY_ALL, _MANY_FEATURES = 0.9, 100
 
 
 def _union(space: Space, rules: list[Rule], widened: bool) -> Formula:
@@ -38,14 +39,15 @@ def cover_rules(
     given: Formula,
     budget: Budget,
     under: object = None,
-    precision: Fraction = Fraction(95, 100),
-    max_conditions: int = 4,
+    precision: Fraction | None = None,
+    max_conditions: int | None = None,
 ) -> RuleCover:
-    """Rules from draws of the formula, and then from whatever input they still miss."""
+    """Rules from draws of the formula, and then from whatever input they still miss.
+
+    Short rules get only a glance where they add little or cost much, unless their shape was given.
+    """
     under = default_distribution(formula, given) if under is None else under
     whole = probability(formula, given, Precision(), budget.share(1 / 4), under)
-    brief = budget.share(1 / 2).within(_SHORT_SECONDS)
-    short = short_rules(formula, given, whole, precision, max_conditions, limit, brief)
     explainer, search = explainer_for(formula, given, budget), budget.share(2 / 3)
     rules: list[Rule] = []
     complete = met = False
@@ -67,6 +69,10 @@ def cover_rules(
         weigh_within(explainer.space, _union(explainer.space, rules, side), given, under, budget.share(1 / 2))
         for side in (False, True)
     )
+    promising = wide.lower < _NEARLY_ALL * whole.lower and len(explainer.names) <= _MANY_FEATURES
+    seconds = _SHORT_SECONDS if precision or max_conditions or promising else _GLANCE_SECONDS
+    level, brief = precision or Fraction(95, 100), budget.share(3 / 4).within(seconds)
+    short = short_rules(formula, given, whole, level, max_conditions or 4, limit, brief)
     by_diagrams = whole.method == DD and whole.exact and fixed.exact and wide.exact
     return RuleCover(
         rules=tuple(rules),

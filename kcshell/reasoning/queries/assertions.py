@@ -1,7 +1,7 @@
 """`assert` on numbers: refine their intervals until a comparison is decided."""
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice, product
@@ -154,6 +154,17 @@ def decide(claim: Relation, budget: Budget, confidence: float | None = None) -> 
     if doubts := tuple(f"{part.text} {part.doubt}" for part in parts if part.doubt):
         verdict = replace(verdict, outcome=Outcome.UNKNOWN, notes=doubts)
     return verdict, claim
+
+
+def resting_on(verdict: Verdict, levels: Sequence[float], wanted: float | None) -> Verdict:
+    """The verdict of a claim about the ends of sampled intervals of these confidences, whose risks add up."""
+    if not levels or verdict.outcome is Outcome.UNKNOWN:
+        return verdict
+    level = float(max(1 - sum(1 - Fraction(str(each)) for each in levels), 0))
+    if wanted and level < wanted:
+        note = f"its intervals have a confidence of {level}; ask for them again with a higher --confidence"
+        return replace(verdict, outcome=Outcome.UNKNOWN, notes=(*verdict.notes, note))
+    return replace(verdict, method="sampling", notes=(*verdict.notes, _SAMPLED.format(level)))
 
 
 def _constant(expression: Expression) -> Ends | None:

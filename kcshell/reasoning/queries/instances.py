@@ -120,9 +120,8 @@ def sample_inputs(
     if weighted.rows is not None:
         if not len(kept := np.flatnonzero(holds_in(wanted, weighted.rows, budget))):
             raise _nothing()
-        return Instances(
-            weighted.rows.select(random.choice(kept, count)).columns, under=under, method="table"
-        )
+        drawn = weighted.rows.select(random.choice(kept, count))
+        return Instances(drawn.columns, identity=drawn.identity, under=under, method="table")
     names = tuple(weighted.space.features)
     found, notes, batch = [np.empty((len(names), 0), np.int32)], [], batch_size(weighted.space, budget)
     cases = _cases(wanted, weighted.space, budget)

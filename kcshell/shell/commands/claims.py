@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kcshell.errors import KcshellError, suggestion
 from kcshell.reasoning.queries.arithmetic import Expression, Figure, Relation, figures
-from kcshell.reasoning.queries.assertions import NEGATIONS, decide
+from kcshell.reasoning.queries.assertions import NEGATIONS, decide, resting_on
 from kcshell.reasoning.results import Incomparable, Outcome, Quantity, Verdict
 from kcshell.shell import views
 from kcshell.shell.evaluation import expressions, fields
@@ -70,11 +70,16 @@ def _about_query(context: Context, query: Node, negated: bool) -> Judgement:
     evidence = invoke(context, call)
     if not bound:
         return Judgement(_verdict(call, evidence, negated), evidence)
-    field, limit = Field(evidence, (), evidence.value), bound[0].parts[-1]
+    field = Field(evidence, (), evidence.value, binding=command.name)
+    limit = bound[0].parts[-1]
     with bound[0].blamed():
         left = fields.figure(context.session, field, shorten(call.text))
-    relation = Relation(left, bound[0].operator, Figure(limit.text, exact_number(limit)))
-    return _compare(context, relation, negated, [field])
+    used = [field]
+    if limit.rule == "calculation":
+        right = fields.numeric(context.session, limit.parts[0], used)
+    else:
+        right = Figure(limit.text, exact_number(limit))
+    return _compare(context, Relation(left, bound[0].operator, right), negated, used)
 
 
 def _verdict(node: Node, evidence: Reply, negated: bool) -> Verdict:
@@ -141,6 +146,8 @@ def _require_known(session: Session, word: Node) -> None:
 def _compare(context: Context, claim: Relation, negated: bool, used: list[Field]) -> Judgement:
     claim = replace(claim, symbol=NEGATIONS[claim.symbol]) if negated else claim
     verdict, claim = decide(claim, context.budget, context.confidence)
+    levels = {id(field.result): field.confidence for field in used if field.confidence}
+    verdict = resting_on(verdict, [*levels.values()], context.confidence)
     if len(used) == 1 and isinstance(claim.left, Figure) and isinstance(claim.left.value, Quantity):
         result, path, value, *_ = fields.measured(context.session, used[0])
         if isinstance(value, Quantity) and not {"lower", "upper"}.intersection(path):

@@ -158,8 +158,8 @@ def rules(
     formula: Formula,
     *,
     limit: Positive = 10,
-    precision: Annotated[float | Fraction, _LEVEL] = 0.95,
-    max_conditions: Positive = 4,
+    precision: Annotated[float | Fraction, _LEVEL] | None = None,
+    max_conditions: Positive | None = None,
     under: Under = None,
     **common: Unpack[Common],
 ) -> RuleCover:
@@ -174,11 +174,11 @@ def rules(
     """
     from kcshell.reasoning.explaining.rule_covers import cover_rules
 
-    if not 0 < precision <= 1:
+    if precision is not None and not 0 < precision <= 1:
         raise KcshellError(
             f"--precision must be above 0 and at most 1, such as 0.95, not {float(precision):g}"
         )
-    scope, level = Scope.of(common), Fraction(str(precision))
+    scope, level = Scope.of(common), None if precision is None else Fraction(str(precision))
     return cover_rules(formula, limit, scope.given, scope.budget, under, level, max_conditions)
 
 

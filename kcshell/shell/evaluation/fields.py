@@ -20,20 +20,25 @@ from kcshell.shell.language.syntax import Node, shorten
 from kcshell.shell.session import Reply, Session, unwrapped
 from kcshell.shell.views.base import listing, view_of
 from kcshell.shell.views.calculations import outline
-from kcshell.structures.posterior.averaging import Drawn
+from kcshell.structures.posterior.averaging import Drawn, Total
+from kcshell.structures.posterior.edges import Edges
 
 _PROGRESS = ("met", "exact", "complete", "optimal")
 """The fields that say how far a query got, and so are right even if it was cut short."""
 
 
 class Field(NamedTuple):
-    """`value` is a piece of JSON, or the quantity that it stands for. `doubt` says why it proves nothing."""
+    """`value` is a piece of JSON, or the quantity that it stands for. `doubt` says why it proves nothing.
+
+    An end of a sampled interval has that interval's `confidence`.
+    """
 
     result: Reply
     path: tuple[str, ...]
     value: object
     doubt: str = ""
     binding: str = ""
+    confidence: float | None = None
 
 
 def split_name(session: Session, word: str) -> tuple[str, list[str]] | None:
@@ -89,8 +94,11 @@ def read(session: Session, result: Reply, keys: Sequence[str]) -> Field:
         raise KcshellError("a calculated value has no fields; use its name alone")
     value: object = views.fields(result, session)
     unfinished = not getattr(result.search or whole, "met", True)
+    holder: Mapping[str, object] = {}
+    confidence = None
     for key in path:
         if isinstance(value, Mapping):
+            holder, confidence = value, value.get("confidence", confidence)
             unfinished |= value.get("met") is False or value.get("verdict") == "unknown"
         try:
             value = _member(value, key, views.noun(whole))
@@ -109,7 +117,11 @@ def read(session: Session, result: Reply, keys: Sequence[str]) -> Field:
         doubt = "is not proved; assert the number itself, with --confidence"
     elif path[0] == "regions" and isinstance(value, float):
         doubt = "is only an estimate; assert a `prob` under the region's conditions"
-    return Field(result, path, value, doubt)
+    elif path[-1] == "share" and holder.get("exact") is False:
+        doubt = "is only an estimate; assert a `prob` of the two decisions"
+    end = path[-1].removeprefix("log_") in ("lower", "upper")
+    sampled = end and (isinstance(whole, Edges | Total) or path[0] == "posterior")
+    return Field(result, path, value, doubt, confidence=confidence if sampled else None)
 
 
 def keys_of(session: Session, result: Reply, keys: Sequence[str]) -> list[str]:

@@ -37,7 +37,7 @@ def parse(
     tokens = mark_commands(statement, commands)
     if tokens[0].type not in ("TARGET", "COMMAND", "ASSERT"):
         raise unknown_command(tokens, commands)
-    tokens = _mark_calculation(tokens, is_calculation)
+    tokens = _mark_calculation(_mark_bound(tokens, commands, is_calculation), is_calculation)
     if len(tokens) == 1:  # `kcshell -e help` need not wait for the parse tables
         return Node("statement", [Node("call", [*tokens])])
     tree = _parse(tokens, commands)
@@ -57,6 +57,22 @@ def _mark_calculation(tokens: Statement, is_calculation: Callable[[Statement, bo
     if not body or not is_calculation(body, head[0].text in CLAIMING and head[0].type == "COMMAND"):
         return tokens
     return [*tokens[:start], body[0]._replace(type="RESULTS", text=""), *body, *tokens[end:]]
+
+
+def _mark_bound(
+    tokens: Statement, commands: Vocabulary, is_calculation: Callable[[Statement, bool], bool]
+) -> Statement:
+    """An asserted query may be compared with results, as well as with a plain number."""
+    last = {token.type: i for i, token in enumerate(tokens)}
+    if "BOUND" in last or not {"ASSERT", "COMPARATOR"} <= last.keys():
+        return tokens
+    at, end = last["COMPARATOR"], last.get("NAMING", len(tokens))
+    body = [piece for token in tokens[at + 1 : end] for piece in _divided(token)]
+    numeric = commands[tokens[last["COMMAND"]].text].gives == "number"
+    if not numeric or last.get("OPTION", 0) > at or not is_calculation(body, True):
+        return tokens
+    marks = [tokens[at]._replace(type="BOUND"), body[0]._replace(type="RESULTS", text="")]
+    return [*tokens[:at], *marks, *body, *tokens[end:]]
 
 
 def _divided(token: Token) -> Iterator[Token]:
