@@ -144,6 +144,8 @@ def _member(value: object, key: str, noun: str) -> object:
         if not (key.isdecimal() and len(key) < 19 and int(key) < len(value)):
             raise KcshellError(f'there is no position "{shorten(key)}" in a list of {len(value):,}, from 0')
         return value[int(key)]
+    if value is None:
+        raise KcshellError(f'the field before "{shorten(key)}" is null in this answer, so it has no fields')
     known = value if isinstance(value, Mapping) else {}
     if key not in known:
         hint = "; write a subtraction with spaces" if key.split("-")[0] in known else suggestion(key, known)
