@@ -52,3 +52,19 @@ def test_only_an_exact_swap_decides(shell, monkeypatch, exact, outcome):
 def test_rows_drawn_from_a_table_keep_their_identity(shell):
     drawn, table = shell.run("sample m == approve --under d --n 5"), shell.run("d = demo")
     assert [dict(table.row(i)) for i in drawn.source_row] == [dict(drawn.row(i)) for i in range(5)]
+
+
+def test_unsettled_rows_can_be_counted(shell):
+    shell.run("few = (d where housing != rent); k = learn nb few --class decision")
+    shell.run("r = recourse k, d[0:30] --to approve --up income")
+    assert shell.run("assert r.unsettled == 0").outcome == "fails"
+    verdict = shell.run("assert r.impossible <= 30")
+    assert verdict.outcome == "unknown"
+    assert "left rows unsettled" in verdict.notes[-1]
+
+
+@pytest.mark.parametrize(("rows", "noted"), [("d[500:1500]", True), ("d[1000:1100]", False)])
+def test_error_rates_on_training_rows_are_noted(shell, rows, noted):
+    shell.run("half = learn nb d[0:1000] --class decision")
+    notes = shell.run(f"fairness half, sex --label approve --under {rows}").notes
+    assert any("optimistic" in note for note in notes) == noted

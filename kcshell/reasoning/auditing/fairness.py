@@ -9,11 +9,12 @@ from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.evaluation import CONFIDENCE
 from kcshell.models.features import Feature
+from kcshell.models.splits import overlap
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing.fairness_bounds import FairnessQuery
 from kcshell.reasoning.auditing.fairness_rows import CountedGroups, count, events
 from kcshell.reasoning.auditing.groups import NO_MOVE, UNREAD, Grouping, Moves, group_notes, rows_within
-from kcshell.reasoning.auditing.policies import Decider, class_of, outcome_of, require_meaning
+from kcshell.reasoning.auditing.policies import Decider, class_of, outcome_of, require_meaning, training_of
 from kcshell.reasoning.auditing.results import Fairness
 from kcshell.reasoning.formulas import Decision, Formula, member
 from kcshell.reasoning.precision import Precision
@@ -79,6 +80,9 @@ def fairness(
     altered = None
     if column is None:
         altered, remarks = _altered_rows(Moves.of(model, grouping, given), rows)
+    if found.gaps and (training := training_of(model)) and training is not under:
+        seen, what = overlap(rows.table, training)
+        notes = (*notes, *[f"{what}, so the error rates are optimistic"] * bool(seen))
     return replace(found, altered=altered, notes=(*notes, *found.notes, *remarks, *rows.notes))
 
 

@@ -20,10 +20,11 @@ from kcshell.shell.language.syntax import Node, shorten
 from kcshell.shell.session import Reply, Session, unwrapped
 from kcshell.shell.views.base import listing, view_of
 from kcshell.shell.views.calculations import outline
+from kcshell.shell.views.changes import Recourses
 from kcshell.structures.posterior.averaging import Drawn, Total
 from kcshell.structures.posterior.edges import Edges
 
-_PROGRESS = ("met", "exact", "complete", "optimal")
+_PROGRESS = ("met", "exact", "complete", "optimal", "unsettled")
 """The fields that say how far a query got, and so are right even if it was cut short."""
 
 
@@ -113,6 +114,8 @@ def read(session: Session, result: Reply, keys: Sequence[str]) -> Field:
     doubt = ""
     if unfinished and path[-1] not in _PROGRESS:
         doubt = "comes from a query that was cut short; ask again with a larger budget"
+        if isinstance(whole, Recourses) and whole.counts["unsettled"]:
+            doubt = "comes from a query that left rows unsettled; their advice says why"
     elif "estimate" in path and path[-1] in ("value", "lower", "upper"):
         doubt = "is not proved; assert the number itself, with --confidence"
     elif path[0] == "regions" and isinstance(value, float):
