@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
+from kcshell.display import Displayed
 from kcshell.reasoning.results import Count, Quantity
 
 Ends = tuple[Fraction, Fraction]
@@ -14,7 +15,7 @@ _ROUNDING = Fraction(1, 10**11)
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class Figure(Displayed):
     """A number or a text, as typed or as read from a result. One with a `doubt` decides nothing."""
 
     text: str
@@ -23,7 +24,7 @@ class Figure:
 
 
 @dataclass(frozen=True, eq=False)
-class Operation:
+class Operation(Displayed):
     """The operands, combined from left to right by the `symbols` between them: + - * or /."""
 
     text: str

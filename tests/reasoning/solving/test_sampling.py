@@ -140,7 +140,8 @@ def test_the_shell_samples_after_set_confidence(tmp_path):
         shell.run(f'save "{tmp_path.as_posix()}/f.kcw"; drop f; load "{tmp_path.as_posix()}/f.kcw"')
         assert shell.run(f"assert f.difference < {truth.difference.upper + 0.005:.4f}").method == "sampling"
     for path, number in shell["f"].quantities.items():
-        assert number.met and number.estimate.upper - number.estimate.lower <= 0.05
+        width = number.estimate.upper - number.estimate.lower
+        assert number.met and (width <= 0.05 or path[-1] == "ratio")  # --eps bounds only differences
         assert number.estimate.lower <= truth.quantities[path].lower <= number.estimate.upper
 
 
