@@ -18,6 +18,10 @@ class RowAnswer(Protocol):
     @property
     def met(self) -> bool: ...
     @property
+    def source_row(self) -> Any: ...
+    @property
+    def id(self) -> Any: ...
+    @property
     def method(self) -> str: ...
     @property
     def ignored(self) -> Mapping[str, tuple[str, ...]]: ...
@@ -31,6 +35,15 @@ class Tabulated(Table):
     met: bool = True
     ignored: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     method: str = ""
+
+    @property
+    def source_row(self) -> list[int]:
+        """One for each of `answers`. Those of the lines are a column."""
+        return [answer.source_row for answer in self.answers]
+
+    @property
+    def id(self) -> list[str | None] | None:
+        return [answer.id for answer in self.answers] if self.identities.ids else None
 
 
 def decision_word(decision: str | bool) -> str:
@@ -95,7 +108,10 @@ def _tabulated_fields(table: Tabulated, reply: Reply, session: Session) -> Field
     answers = [
         identity_fields(answer) | view_of(answer).fields(answer, reply, session) for answer in table.answers
     ]
-    return {"rows": len(table), "columns": list(table.by_name), "answers": answers, "met": table.met}
+    return {"rows": len(table), "columns": list(table.by_name), "answers": answers, "met": table.met} | {
+        "source_row": table.source_row,
+        "id": table.id,
+    }
 
 
 register(Tabulated, View("a table", _tabulated_text, _tabulated_fields))
