@@ -18,7 +18,7 @@ from kcshell.budget import Budget
 from kcshell.models.factors import ROUNDOFF, Factor
 
 _Graph = dict[str, set[str]]
-_SMALL = 2**16  # no better order is sought once the largest table has at most so many cells
+_SMALL = 2**16
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,12 @@ def cells(names: Iterable[str], arities: Mapping[str, int]) -> int:
 
 
 def elimination_order(
-    scopes: Sequence[Sequence[str]], hidden: Sequence[str], arities: Mapping[str, int]
+    scopes: Sequence[Sequence[str]], hidden: Sequence[str], arities: Mapping[str, int], enough: int = _SMALL
 ) -> EliminationOrder:
-    """The better of two greedy orders: smallest table first, and least weighted fill-in first."""
+    """The better of two greedy orders: smallest table first, and least weighted fill-in first.
+
+    The second is not tried if no table of the first has more than `enough` cells.
+    """
 
     def size(graph: _Graph, name: str) -> int:
         return cells(graph[name], arities)
@@ -51,7 +54,7 @@ def elimination_order(
         made = _greedy(scopes, hidden, cost)
         widest = max(made.values(), key=lambda scope: cells(scope, arities), default=frozenset())
         plans.append(EliminationOrder(tuple(made), widest, cells(widest, arities)))
-        if plans[-1].cells <= _SMALL or len(widest) > 64:
+        if plans[-1].cells <= enough or len(widest) > 64:
             break
     return min(plans, key=lambda candidate: candidate.cells)
 

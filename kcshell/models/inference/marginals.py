@@ -24,9 +24,9 @@ _BYTES_PER_CELL = 40  # a table of logarithms, and the four others alive while i
 def marginal(network: Network, keep: Sequence[str], target: str | None, budget: Budget) -> tuple[Factor, ...]:
     """Factors over `keep` whose product is P(keep, target). The target is their last axis."""
     wanted = [*keep] if target is None else [*keep, target]
-    variables = _ancestral(network, wanted)
+    variables = ancestral(network, wanted)
     if len(variables) == len(set(wanted)):
-        return tuple(_own_factor(variable, target) for variable in variables)
+        return tuple(own_factor(variable, target) for variable in variables)
     arities = {variable.name: variable.feature.arity for variable in variables}
     hidden = frozenset(arities).difference(wanted)
     summing = _Marginaliser({name: arities[name] for name in keep}, target, hidden, arities, budget)
@@ -49,7 +49,7 @@ class _Marginaliser:
     def factors(self, group: Sequence[Variable]) -> list[Factor]:
         """The factors of one component: by matrix products, or in logarithms if those could underflow."""
         if len(group) == 1:
-            return [_own_factor(group[0], self.target)]
+            return [own_factor(group[0], self.target)]
         families = [variable.family for variable in group]
         hidden = [variable.name for variable in group if variable.name in self.hidden]
         scopes = [[name for name in family if name != self.target] for family in families]
@@ -61,7 +61,7 @@ class _Marginaliser:
             names, logs, error = contract(tables, tree, self.budget)
             return [Factor.of(names, logs, self.target, error)]
         self.reserve_logs(steps.widest)
-        return sum_out((_own_factor(variable, self.target) for variable in group), steps.order, self.budget)
+        return sum_out((own_factor(variable, self.target) for variable in group), steps.order, self.budget)
 
     def reserve_logs(self, *scopes: Set[str]) -> None:
         """Reserve memory for the largest of these tables, with an entry for each value of the target."""
@@ -84,7 +84,7 @@ class _Marginaliser:
 _factors: WeakKeyDictionary[Variable, dict[str | None, Factor]] = WeakKeyDictionary()
 
 
-def _own_factor(variable: Variable, target: str | None) -> Factor:
+def own_factor(variable: Variable, target: str | None) -> Factor:
     """Its table in logarithms. Networks that share the variable share this too."""
     if target not in (known := _factors.setdefault(variable, {})):
         logs = np.log(variable.table, out=np.full(variable.table.shape, -np.inf), where=variable.table > 0)
@@ -92,7 +92,7 @@ def _own_factor(variable: Variable, target: str | None) -> Factor:
     return known[target]
 
 
-def _ancestral(network: Network, names: Sequence[str]) -> list[Variable]:
+def ancestral(network: Network, names: Sequence[str]) -> list[Variable]:
     """These variables and their ancestors, in the network's order. All others sum to 1."""
     found, pending = set(names), list(names)
     while pending:

@@ -1,16 +1,25 @@
 """Listing and drawing the inputs that satisfy a formula."""
 
-from typing import Unpack
+from typing import Annotated, Unpack
 
 from kcshell.api.common import Common, Scope
+from kcshell.errors import KcshellError
+from kcshell.models.classifier import Classifier
+from kcshell.models.network import Network
 from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.results import Instances
-from kcshell.shell.commands.families import FormulaOrStructures, refuse_for_structures
+from kcshell.shell.commands.families import refuse_for_structures
 from kcshell.shell.commands.topics import Topic
-from kcshell.shell.evaluation.kinds import Under, Whole
+from kcshell.shell.evaluation.kinds import Under, Whole, value_of
 from kcshell.structures.posterior.averaging import Drawn, Structures
 
 topic = Topic("Inputs")
+
+_DRAWN_FROM = Formula, Network, Classifier, Structures
+_Population = Annotated[
+    Formula | Network | Classifier | Structures,
+    value_of("F|NETWORK|MODEL|STRUCTURES", "a formula, a network, a model or structures", *_DRAWN_FROM),
+]
 
 
 @topic.function("enumerate m == approve & housing == rent --limit 5")
@@ -28,11 +37,11 @@ def enumerate(formula: Formula, *, limit: Whole = 100_000, **common: Unpack[Comm
     return enumerate_inputs(formula, scope.given, limit, scope.budget)
 
 
-@topic.function("refused = sample m == refuse --n 5")
+@topic.function("refused = sample m == refuse --n 5", "rows = sample m --n 500 --given housing == own")
 def sample(
-    formula: FormulaOrStructures, n: Whole = 10, *, under: Under = None, **common: Unpack[Common]
+    formula: _Population, n: Whole = 10, *, under: Under = None, **common: Unpack[Common]
 ) -> Instances | Drawn:
-    """Independent, exact draws of inputs that satisfy a formula, as a table; or of DAGs from structures.
+    """Independent, exact draws: inputs that satisfy a formula, whole rows of a network, or DAGs.
 
     n: how many; by default 10
 
@@ -43,6 +52,12 @@ def sample(
     if isinstance(formula, Structures):
         refuse_for_structures(scope, under=under is not None)
         return formula.sample(n, scope.seed, scope.budget)
+    if not isinstance(formula, Formula):
+        from kcshell.reasoning.queries.inference import sample_rows
+
+        if under is not None:
+            raise KcshellError("--under is for formulas; a network's rows come from its own distribution")
+        return sample_rows(formula, scope.given, n, scope.budget, scope.seed)
     from kcshell.reasoning.queries.instances import sample_inputs
 
     return sample_inputs(formula, scope.given, n, scope.budget, under, scope.seed)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kcshell.models.spelling import MISSING, OTHER, interval_label, spell_cut
+from kcshell.reasoning.queries.inference_results import WHOLE_ROWS
 from kcshell.reasoning.results import Condition, Difference, Instances, Rule
 from kcshell.shell.language.tokens import quote
 from kcshell.shell.output.blocks import Block, Grid, Hinted
@@ -92,7 +93,8 @@ def rules_fields(key: str, rules: Sequence[Rule]) -> Fields:
 def _instances_text(found: Instances, reply: Reply, session: Session) -> Iterator[Block]:
     if found.under is not None:
         under = distribution_text(found.under, reply, session)
-        yield f"{plural(len(found), 'independent draw')} from {under}, given {reply.subject}"
+        given = "" if found.method in WHOLE_ROWS else f", given {reply.subject}"
+        yield f"{plural(len(found), 'independent draw')} from {under}{given}"
     else:
         others = (
             "there are no others"
