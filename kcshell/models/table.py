@@ -57,6 +57,7 @@ class Column:
     A selection of rows keeps all `texts`, used or not, and so the same `feature`. Among the men,
     `sex == female` is then false rather than misspelt, and binding them does not make `sex == male` valid.
     `joined` has the spellings of each word that was written in several cases, and is now one text.
+    If the texts were `declared`, as an ARFF does, they keep their order, and learning keeps them all.
     """
 
     name: str
@@ -64,6 +65,7 @@ class Column:
     codes: Indices
     nominal: bool = False
     joined: tuple[tuple[str, ...], ...] = ()
+    declared: bool = False
 
     def __repr__(self) -> str:
         return f"<Column {self.name!r}: {len(self.codes)} rows>"
@@ -92,7 +94,7 @@ class Column:
     def feature(self) -> Feature:
         """The column as a feature, before any learning: many numbers make a single bin."""
         if self.numbers is None:
-            return Feature(self.name, tuple(sorted(self.texts)))
+            return Feature(self.name, tuple(self.texts if self.declared else sorted(self.texts)))
         distinct = np.unique(self.numbers[~np.isnan(self.numbers)])
         if len(distinct) <= FEW_NUMBERS:
             return Feature.ordered(self.name, distinct, missing=MISSING in self.texts)
@@ -305,7 +307,7 @@ class Table(Identified):
 
     @property
     def is_selection(self) -> bool:
-        """Whether a column has texts that no row uses, so that the rows were picked from another table's."""
+        """Whether a column has texts that no row uses: it was declared, or picked from another table."""
         return not all(column.counts.all() for column in self.columns)
 
     def with_values(self, values: Instance) -> "Table":

@@ -1,4 +1,4 @@
-r"""Weka's ARFF, dense and sparse. Only attributes declared numeric are numeric.
+r"""Weka's ARFF, dense and sparse. Only attributes declared numeric are numeric, and declared values are kept.
 
 >>> read(b"@relation r\n@attribute a {007, 8}\n@attribute b real\n@data\n{1 2.50}").row(0)
 {'a': '007', 'b': '2.50'}
@@ -16,6 +16,7 @@ from kcshell.formats.options import DEFAULTS, Options
 from kcshell.formats.tables.cells import check_cells, reserve, tidy
 from kcshell.formats.tables.values import typed_table
 from kcshell.formats.text import at_line, open_text
+from kcshell.models.learning.training import flaw_of
 from kcshell.models.spelling import MISSING, parse_number
 from kcshell.models.table import Column, Table
 
@@ -56,7 +57,8 @@ class _ArffAttribute:
         return text
 
     def column(self) -> Column:
-        return Column(self.name, tuple(self.texts), np.asarray(self.codes), self.kind not in _NUMERIC)
+        codes = np.asarray(self.codes)
+        return Column(self.name, tuple(self.texts), codes, self.kind not in _NUMERIC, (), bool(self.declared))
 
 
 def read(data: bytes, options: Options = DEFAULTS) -> Table:
@@ -74,7 +76,7 @@ def read(data: bytes, options: Options = DEFAULTS) -> Table:
                 for attribute, token in zip(attributes, _row(tokens, len(attributes)), strict=True):
                     attribute.add(token, options.na or ())
             elif tokens[0].lower() == "@attribute":
-                attributes.append(_attribute(tokens[1:]))
+                attributes.append(_attribute(tokens[1:], options.na or ()))
             elif tokens[0].lower() == "@data" and attributes and len(tokens) == 1:
                 in_data = True
             elif tokens[0].lower() != "@relation":
@@ -84,13 +86,19 @@ def read(data: bytes, options: Options = DEFAULTS) -> Table:
     if not in_data:
         raise KcshellError("it has no @data line")
     table = typed_table([attribute.column() for attribute in attributes], options)
-    return replace(table, notes=(*notes, *table.notes))
+    # The values of a column that identifies rows are those rows' own, and must not be saved with others.
+    columns = (replace(c, declared=False) if c.declared and flaw_of(c, table) else c for c in table.columns)
+    ids = table.identities.ids
+    identity = replace(table.identities, ids=replace(ids, declared=False)) if ids else table.identity
+    return Table(tuple(columns), (*notes, *table.notes), identity=identity)
 
 
-def _attribute(tokens: list[str]) -> _ArffAttribute:
+def _attribute(tokens: list[str], na: tuple[str, ...]) -> _ArffAttribute:
     match tokens:
         case [name, "{", *listed, "}"] if values := [_unquoted(token) for token in _items(listed)]:
-            return _ArffAttribute(_unquoted(name), "nominal", frozenset(values), values[0])
+            kept = dict.fromkeys(value for value in values if value not in (MISSING, *na))
+            texts = {value: code for code, value in enumerate(kept)}
+            return _ArffAttribute(_unquoted(name), "nominal", frozenset(values), values[0], texts)
         case [name, kind, *_] if kind.lower() in _NUMERIC:
             return _ArffAttribute(_unquoted(name), kind.lower(), omitted="0")
         case [name, kind, *_] if kind.lower() in ("string", "date"):

@@ -46,7 +46,7 @@ class TrainingSet:
 
 
 def training_set(table: Table, recipe: Recipe, budget: Budget) -> TrainingSet:
-    """Choose the rows and columns, and give each column the values that occur in those rows."""
+    """Choose the rows and columns, and give each column the values that it declares or those rows have."""
     table = _typed(table, recipe)
     names, notes = _feature_names(table, recipe)
     table, dropped = _usable_rows(table, recipe, names)
@@ -111,14 +111,18 @@ def _feature_names(table: Table, recipe: Recipe) -> tuple[list[str], list[str]]:
     for name in table.by_name if recipe.features is None else dict.fromkeys(recipe.features):
         if name in unwanted:
             continue
-        if recipe.features is None and name not in recipe.cuts and (flaw := _flaw(table.column(name), table)):
+        if (
+            recipe.features is None
+            and name not in recipe.cuts
+            and (flaw := flaw_of(table.column(name), table))
+        ):
             notes.append(f'"{name}" {flaw} and is left out; list it in --features to use it')
         else:
             names.append(name)
     return names, notes
 
 
-def _flaw(column: Column, table: Table) -> str | None:
+def flaw_of(column: Column, table: Table) -> str | None:
     """Why a model would only memorise this column, if it would."""
     rows, values = int(np.count_nonzero(~column.missing)), int(np.count_nonzero(column.counts))
     ids = None if table.identities.indexed else table.identities.ids
@@ -152,19 +156,26 @@ def _usable_rows(table: Table, recipe: Recipe, names: list[str]) -> tuple[Table,
 
 
 def _target(column: Column) -> Encoded:
-    feature = _unbinned(column)
-    if feature.arity < 2:
+    """Labels are sorted even if they were declared, since their order settles ties and defaults."""
+    seen = _unbinned(replace(column, declared=False))
+    if seen.arity < 2:
         raise KcshellError(
-            f'every training row has "{column.name}" = "{feature.values[0]}"; a classifier needs two labels'
+            f'every training row has "{column.name}" = "{seen.values[0]}"; a classifier needs two labels'
         )
+    feature = _unbinned(column)
+    if not feature.numeric:
+        feature = replace(feature, values=tuple(sorted(feature.values)))
     return Encoded(feature, column.encode(feature))
 
 
 def _unbinned(column: Column) -> Feature:
-    """One value for each text, or each number, that occurs."""
+    """One value for each text, or each number, that occurs or is declared."""
     used = column.counts > 0
+    if column.declared:
+        used |= [text != MISSING for text in column.texts]
     if column.numbers is None:
-        return Feature(column.name, tuple(sorted(compress(column.texts, used))))
+        texts = compress(column.texts, used)
+        return Feature(column.name, tuple(texts if column.declared else sorted(texts)))
     numbers = column.numbers[used]
     missing = np.isnan(numbers)
     return Feature.ordered(column.name, numbers[~missing].tolist(), missing=bool(missing.any()))

@@ -50,7 +50,7 @@ class Redaction:
 
     def __call__(self, record: object) -> object:
         match record := self._trimmed.get(id(record), (record, record))[1]:
-            case Column():
+            case Column(declared=False):
                 return _recoded(record, *self._texts_of(self._whole.get(id(record.texts), record)))
             case Feature() if id(record) not in self._needed:
                 return replace(record, values=self._values(record), training=None, order=())
@@ -61,7 +61,7 @@ class Redaction:
 
     def _note(self, part: object) -> None:
         match part:
-            case Column() if part.counts.all():
+            case Column() if part.declared or part.counts.all():
                 self._whole.setdefault(id(part.texts), part)
             case Member():
                 self._named[part.feature].update(
