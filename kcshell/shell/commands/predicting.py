@@ -15,6 +15,7 @@ from kcshell.models.evaluation import Criteria, Decided, Evaluation
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
 from kcshell.reasoning.formulas import Formula
+from kcshell.shell.commands.comparing import Evaluated, held_out, refuse
 from kcshell.shell.commands.topics import Topic, says
 from kcshell.shell.evaluation import expressions
 from kcshell.shell.evaluation.context import Context
@@ -25,7 +26,6 @@ from kcshell.shell.evaluation.kinds import (
     Frame,
     Label,
     Rows,
-    Subject,
     Whole,
     value_of,
     whole,
@@ -34,6 +34,7 @@ from kcshell.shell.language.numbers import real_number
 from kcshell.shell.language.syntax import Node
 from kcshell.shell.reports.cards import note_evaluation
 from kcshell.shell.views.predictions import Truths
+from kcshell.structures.optimum.learnt import Optimum
 from kcshell.structures.posterior.averaging import Drawn
 
 topic = Topic("Predictions")
@@ -109,11 +110,12 @@ _COSTS = Kind(
 )
 
 
-def _evaluate_in_session(context: Context, call: "partial[Evaluation]") -> Evaluation:
+def _evaluate_in_session(context: Context, call: "partial[object]") -> object:
     """Notes the measures for the report."""
     found = call(seed=context.session.seed, budget=context.budget)
     subject = "the model, relearnt for each fold," if call.keywords.get("folds") else "the model"
-    note_evaluation(context.session, call.args[0], found, subject)
+    if isinstance(found, Evaluation):
+        note_evaluation(context.session, call.args[0], found, subject)
     return found
 
 
@@ -121,6 +123,7 @@ def _evaluate_in_session(context: Context, call: "partial[Evaluation]") -> Evalu
     "evaluate m, d[150:200]",
     "evaluate m, d --folds 5 --cost {refuse=5}",
     "evaluate m == approve & age >= 21, d --label approve",
+    "net = learn vc d[:150] --k 2; evaluate net, d[150:]",
     arguments=2,
     gives="number",
     reply=lambda asked: asked.reply(
@@ -129,7 +132,7 @@ def _evaluate_in_session(context: Context, call: "partial[Evaluation]") -> Evalu
     shell=_evaluate_in_session,
 )
 def evaluate(
-    model: Subject,
+    model: Evaluated,
     frame: Frame,
     folds: Annotated[int, whole(least=2)] | None = None,
     *,
@@ -137,20 +140,29 @@ def evaluate(
     label: Label | None = None,
     target: ColumnName | None = None,
     confidence: Annotated[float, CONFIDENCE] = evaluation.CONFIDENCE,
+    likelihood: bool = False,
     **settings: Unpack[Settings],
-) -> Evaluation:
-    """Measure how well a model or a formula predicts a table: accuracy, AUC, log loss and calibration.
+) -> Any:
+    """Measure a model or a formula on a table, by accuracy, AUC and more; or a network, by log-likelihood.
+
+    A model or a formula gives an `Evaluation`. A network gives a `Likelihood`, as do draws of structures.
 
     folds: cross-validate: relearn the model without each of this many folds
     cost: the price of getting a label wrong, by default 1; also finds the cheapest threshold
     label: the label of the threshold and the curves; for a formula, the one that true stands for
     target: the column that a formula predicts; by default its models' class
     confidence: that of the intervals; by default 0.95
+    likelihood: for a model, the log-likelihood of its network instead
 
     >>> kc.evaluate(m, d, folds=5).auc > 0.6
     True
     """
     scope, criteria = Scope.of(settings), Criteria(label, cost, confidence)
+    if isinstance(model, Optimum) and model.model is not None:
+        model = model.model
+    if likelihood or not isinstance(model, Classifier | Formula):
+        refuse({"--folds": folds, "--cost": cost, "--label": label, "--class": target}, "a log-likelihood")
+        return held_out(model, frame, confidence, scope.budget)
     if isinstance(model, Classifier):
         if target not in (None, model.target.name):
             raise KcshellError(f'the model predicts "{model.target.name}"; --class is for a formula')
