@@ -100,7 +100,25 @@ class Squares(NamedTuple):
     squares: tuple[Square, ...]
 
 
-Chart = Bars | Strips | Graph | Profile | Tradeoff | Squares
+class Score(NamedTuple):
+    """An answer's figure, and the ends of its interval. `at` is the number that its label spells, if any."""
+
+    label: str
+    at: float | None
+    value: float
+    lower: float
+    upper: float
+
+
+class Trend(NamedTuple):
+    """One measure of several answers. Those `at` numbers are joined, and any others are then levels."""
+
+    x: str
+    y: str
+    scores: tuple[Score, ...]
+
+
+Chart = Bars | Strips | Graph | Profile | Tradeoff | Squares | Trend
 
 
 @dataclass(frozen=True)

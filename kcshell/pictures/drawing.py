@@ -20,6 +20,7 @@ from kcshell.pictures.charts import (
     Squares,
     Strips,
     Tradeoff,
+    Trend,
     legible,
 )
 from kcshell.pictures.graph_drawing import draw_graph
@@ -85,6 +86,8 @@ def _draw_chart(axes: Axes, chart: Chart) -> Size:
             return _tradeoff(axes, chart)
         case Squares():
             return _squares(axes, chart)
+        case Trend():
+            return _trend(axes, chart)
 
 
 def _label_rows(axes: Axes, labels: list[str]) -> float:
@@ -192,6 +195,23 @@ def _squares(whole: Axes, chart: Squares) -> Size:
         if len(lines) > 1:
             axes.legend(lines, [legible(curve.name, 24) for curve in square.curves], loc="lower right")
     return 3.9 * count, 3.45
+
+
+def _trend(axes: Axes, chart: Trend) -> Size:
+    placed = sorted(((s.at, s) for s in chart.scores if s.at is not None), key=lambda pair: pair[0])
+    xs, scores = zip(*(placed or enumerate(chart.scores)), strict=True)
+    axes.plot(xs, [score.value for score in scores], "o-" if placed else "o", color=SERIES[0])
+    axes.vlines(xs, [score.lower for score in scores], [score.upper for score in scores], SERIES[0])
+    axes.set_xticks(xs, [legible(score.label, 16) for score in scores])
+    for level in (score for score in chart.scores if placed and score.at is None):
+        axes.axhline(level.value, ls="--", color=SERIES[1])
+        axes.axhspan(level.lower, level.upper, color=SERIES[1], alpha=0.1, lw=0)
+        place = (1.01, level.value)
+        axes.annotate(legible(level.label), place, xycoords=("axes fraction", "data"), va="center")
+    axes.set(xlabel=legible(chart.x, 90), ylabel=chart.y)
+    axes.use_sticky_edges = False
+    axes.grid(axis="y")
+    return _WIDTH, 3.2
 
 
 def _finish_curves(axes: Axes) -> Size:

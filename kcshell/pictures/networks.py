@@ -15,14 +15,20 @@ _SEARCHED_SIZE = 14
 
 
 def network_picture(
-    title: str, parents: Parents, target: str | None, cover: Collection[str] | None, budget: Budget
+    title: str,
+    parents: Parents,
+    target: str | None,
+    cover: Collection[str] | None,
+    budget: Budget,
+    *,
+    marked: bool = True,
 ) -> Picture:
     """`target` is the class, and `cover` a smallest one if known. A large network is shown in part."""
-    proved = True
-    if cover is None:
-        cover, proved = moral_cover(parents, budget)
-    kind = "a smallest vertex cover" if proved else "a vertex cover, not proved smallest,"
-    captions = [f"marked: {kind} of the moral graph, with {len(cover):,} of {len(parents):,} variables"]
+    captions = []
+    if marked:
+        cover, proved = moral_cover(parents, budget) if cover is None else (cover, True)
+        kind = "a smallest vertex cover" if proved else "a vertex cover, not proved smallest,"
+        captions = [f"marked: {kind} of the moral graph, with {len(cover):,} of {len(parents):,} variables"]
     others = [family for name, family in parents.items() if name != target]
     if len(others) > 4 and all(target in family for family in others) and max(map(len, others)) > 1:
         captions.append(f"{target} is a parent of every other variable; those edges are not drawn")
@@ -39,8 +45,8 @@ def network_picture(
         tuple(f"{name} (class)" if name == target else name for name in within),
         tuple(ranks[name] for name in within),
         tuple(Link(position[p], position[name]) for name, family in within.items() for p in family),
-        frozenset(position[name] for name in cover if name in position),
-        "cover",
+        frozenset(position[name] for name in cover or () if marked and name in position),
+        "cover" if marked else "",
     )
     return Picture(title, graph, tuple(captions))
 

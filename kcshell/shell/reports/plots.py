@@ -1,6 +1,6 @@
 """The picture of each kind of answer, in the user's own words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,9 @@ from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.evaluation import Evaluation
+from kcshell.models.likelihood import Likelihood
 from kcshell.models.network import Network
+from kcshell.models.spelling import parse_number
 from kcshell.pictures.charts import (
     MAX_BARS,
     Bar,
@@ -18,12 +20,14 @@ from kcshell.pictures.charts import (
     Curve,
     Picture,
     Profile,
+    Score,
     Square,
     Squares,
     Strip,
     Strips,
     Tradeoff,
     TradeoffPoint,
+    Trend,
 )
 from kcshell.pictures.diagrams import diagram_graph, profile
 from kcshell.pictures.networks import network_picture
@@ -41,6 +45,7 @@ from kcshell.shell.session import Reply, Session, unwrapped
 from kcshell.shell.views.answers import distribution_text
 from kcshell.shell.views.explanations import ranked
 from kcshell.shell.views.inputs import rule_lines, spell_condition, spell_conditions
+from kcshell.structures.equivalence import StructureDifference
 from kcshell.structures.optimum.learnt import Optimum
 from kcshell.structures.posterior.edges import Edges
 
@@ -48,8 +53,16 @@ _TOLERANCES = (0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 3e-4, 1e-4, 1e-5, 1e-6)
 _FINEST = 0.001
 _PLOTTED = (
     "plot takes a network, a model, a formula, a distribution, "
-    "or the answer of evaluate, why, shap, fairness or edges, bound to a name"
+    "or the answer of evaluate, why, shap, fairness or edges, bound to a name; "
+    "or several answers of evaluate, as in {1=a, 2=b}"
 )
+
+
+class Labelled(NamedTuple):
+    """Answers to draw side by side, by label. `axis` says what the labels are."""
+
+    answers: Mapping[str, object]
+    axis: str
 
 
 class Plotting(NamedTuple):
@@ -78,7 +91,12 @@ def plot(
 
     if path is not None and files.extension(path) not in ("svg", "png"):
         raise KcshellError(f'cannot save "{path}": the extension must be .svg or .png')
-    picture = _tradeoff(context, reply, eps or _FINEST) if tradeoff else _picture(context, reply, eps)
+    if isinstance(reply.value, Labelled):
+        if tradeoff or eps is not None:
+            raise KcshellError("--eps and --tradeoff are for a formula; leave them out")
+        picture = _trend(reply.value)
+    else:
+        picture = _tradeoff(context, reply, eps or _FINEST) if tradeoff else _picture(context, reply, eps)
     if path is None:
         return picture
     from kcshell.pictures.drawing import draw
@@ -109,6 +127,8 @@ def _picture(context: Plotting, reply: Reply, eps: float | None) -> Picture:
 
 def _chart(reply: Reply, title: str, blocks: Sequence[Block], budget: Budget) -> Picture:
     """The text of an answer supplies the title, so that the two make the same claim."""
+    recipe = getattr(reply.value, "recipe", None)
+    marked = not isinstance(reply.value, Classifier) or (recipe is not None and recipe.structure == "vc")
     match value := reply.value:
         case Classifier() if not value.is_generative:  # each table hangs on the last of its features
             scopes = [factor.scope for factor in value.factors]
@@ -117,14 +137,14 @@ def _chart(reply: Reply, title: str, blocks: Sequence[Block], budget: Budget) ->
             for *others, last in (sorted(scope, key=rank.__getitem__) for scope in scopes if scope):
                 earlier[last].update(dict.fromkeys(others))
             links = {value.target.name: [], **{name: list(others) for name, others in earlier.items()}}
-            return network_picture(title, links, value.target.name, None, budget)
+            return network_picture(title, links, value.target.name, None, budget, marked=marked)
         case Classifier() | Network():
             network, target = (
                 (value.network, value.target.name) if isinstance(value, Classifier) else (value, None)
             )
             parents = {variable.name: variable.parents for variable in network.variables}
             cover = reply.search.cover if reply.search else None
-            return network_picture(title, parents, target, cover, budget)
+            return network_picture(title, parents, target, cover, budget, marked=marked)
         case Optimum():
             families: dict[str, list[str]] = {name: [] for edge in value.edges for name in edge}
             for parent, child in value.edges:
@@ -156,6 +176,34 @@ def _chart(reply: Reply, title: str, blocks: Sequence[Block], budget: Budget) ->
         case Edges():
             return _edges(title, value)
     raise KcshellError(f"{views.noun(value)} has no picture; {_PLOTTED}")
+
+
+def _trend(labelled: Labelled) -> Picture:
+    scores, measures, levels = [], set(), set()
+    for label, answer in labelled.answers.items():
+        match answer:
+            case Likelihood() if answer.impossible_rows:
+                raise KcshellError(f'"{label}" cannot be drawn: {answer.notes[0]}')
+            case Likelihood():
+                measure, value, ends = "log-likelihood per row", answer.log_likelihood, answer.interval
+            case Evaluation():
+                measure, value, ends = "accuracy", answer.accuracy, answer.intervals.get("accuracy")
+            case StructureDifference():
+                measure, value, ends = "structural Hamming distance", answer.shd, None
+            case _:
+                raise KcshellError(
+                    f'"{label}" is {views.noun(answer)}; give answers of evaluate, or of diff on networks'
+                )
+        measures.add(measure)
+        if ends and not isinstance(answer, StructureDifference):
+            levels.add(f"{100 * answer.confidence:g}%")
+        scores.append(Score(label, parse_number(label), value, *(ends or (value, value))))
+    if len(measures) != 1:
+        found = " and ".join(sorted(measures)) or "none"
+        raise KcshellError(f"a picture shows one measure, and these answers have {found}")
+    title = f"{measure} against {labelled.axis}" if labelled.axis else measure
+    captions = (f"each has its {' or '.join(sorted(levels))} interval",) if levels else ()
+    return Picture(title, Trend(labelled.axis, measure, tuple(scores)), captions)
 
 
 def _diagram(title: str, lower: DiagramFormula, upper: DiagramFormula, exact: bool = True) -> Picture:

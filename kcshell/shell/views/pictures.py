@@ -15,6 +15,7 @@ from kcshell.pictures.charts import (
     Squares,
     Strips,
     Tradeoff,
+    Trend,
     legible,
 )
 from kcshell.shell.output.blocks import Block, Grid
@@ -114,6 +115,17 @@ def _square(square: Square) -> Iterator[Block]:
         yield Grid([square.x, square.y, *["rows"] * bool(curve.sizes), ""], rows)
 
 
+def _trend(chart: Trend) -> Grid:
+    """The bars start a little below the least figure, since log-likelihoods have no natural zero."""
+    low, high = min(score.lower for score in chart.scores), max(score.upper for score in chart.scores)
+    low -= (high - low) / 10 or 1
+    rows = [
+        [legible(label), f"{value:.5g}", _bar(lower - low, upper - low, 0, high - low)]
+        for label, _, value, lower, upper in chart.scores
+    ]
+    return Grid([legible(chart.x), chart.y, f"from {low:.4g}"], rows)
+
+
 def _chart(chart: Chart) -> Iterator[Block]:
     match chart:
         case Bars():
@@ -126,6 +138,8 @@ def _chart(chart: Chart) -> Iterator[Block]:
             yield _profile(chart)
         case Tradeoff():
             yield _tradeoff(chart)
+        case Trend():
+            yield _trend(chart)
         case Squares():
             yield from (block for square in chart.squares for block in _square(square))
 

@@ -18,7 +18,8 @@ def texts(path):
 @pytest.mark.parametrize(
     ("setup", "in_terminal", "in_file"),
     [
-        ("x = classifier m", "go (class) [cover]\n    -> sky", "go (class)"),
+        ("x = classifier m", "go (class)\n    -> sky", "go (class)"),
+        ("x = learn vc d --class go --k 1", "go (class) [cover]\n    -> sky", "go (class)"),
         ("x = m == yes", "sky\n    rain -> false\n    sun -> true", "rain"),
         ("x = true", "  true", "true"),
         ("x = compile m", "for the label yes", "sun"),
