@@ -12,6 +12,7 @@ from kcshell.shell.views import (  # noqa: F401
     answers,
     attributions,
     changes,
+    comparisons,
     data,
     diagrams,
     explanations,

@@ -17,6 +17,7 @@ from kcshell.models import (
     evaluation,
     factors,
     features,
+    likelihood,
     network,
     prediction,
     recipe,
@@ -33,7 +34,7 @@ from kcshell.reasoning.queries import arithmetic, quantities
 from kcshell.shell.output.blocks import Grid
 from kcshell.shell.session import Assumption, Reply
 from kcshell.shell.views import answers, changes, messages, notices, posteriors, predictions, tabulated
-from kcshell.structures import constraints
+from kcshell.structures import constraints, equivalence
 from kcshell.structures.optimum import learnt
 from kcshell.structures.posterior import averaging, edges
 from kcshell.structures.scores import families, local
@@ -76,7 +77,7 @@ SCHEMA = {
     "grid": Record(Grid, "header rows"),
     # Tables and models
     "table": Record(table.Table, _TABLE),
-    "column": Record(table.Column, "name values=texts codes nominal joined"),
+    "column": Record(table.Column, "name values=texts codes nominal joined declared"),
     "identities": Record(table.Identities, "numbers ids indexed answered"),
     "row identity": Record(table.RowIdentity, "row source_row id"),
     "row": Record(table.Row, "cells identity"),
@@ -151,6 +152,7 @@ SCHEMA = {
         "accuracy labels confusion unknown notes unknown_rows seen_rows label auc log_loss brier calibration "
         "intervals confidence curves reliability cost best_cost best_threshold",
     ),
+    "likelihood": Record(likelihood.Likelihood, "logs missing unknown absent confidence draws notes"),
     "instances": Record(results.Instances, f"{_TABLE} complete met under ignored method"),
     "explanation": Record(results.Explanation, f"{_EXPLANATION} rules probability ranking"),
     "flip": Record(results.Flip, f"{_EXPLANATION} instance distance changes decisions"),
@@ -194,6 +196,7 @@ SCHEMA = {
         origin=Record(local.Origin, "table recipe", scoring=_SCORING),
     ),
     "optimum": Record(learnt.Optimum, "edges cover score upper optimal interrupted model notes"),
+    "structure difference": Record(equivalence.StructureDifference, "changes notes"),
     "structures": Record(averaging.Structures, "", families=_FAMILIES),
     "draws": Record(averaging.Drawn, "dags acceptance met notes", families=_FAMILIES),
     "training set": Record(training.TrainingSet, "table class=target features notes weights"),
