@@ -78,7 +78,8 @@ class Spectrum:
                 crossing[row : row + height],
             )
 
-        budget.in_threads(job, product(range(0, len(rows), height), range(0, len(runs), length)), cores())
+        corners = list(product(range(0, len(rows), height), range(0, len(runs), length)))
+        budget.in_threads(job, corners, min(cores(), len(corners)))
         values *= other.waves(start[[j - 1]], rows, whole=True)
         values *= along.waves(start[[j]], np.arange(runs[0], runs[-1] + LANES), whole=True).T
         return values
