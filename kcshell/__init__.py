@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # at run time, `public` collects these from their declaration
     from kcshell.reasoning.auditing.results import *
     from kcshell.reasoning.compiled import *
     from kcshell.reasoning.explaining.recourse_results import *
+    from kcshell.reasoning.queries.same_decision import SameDecision as SameDecision
     from kcshell.reasoning.results import *
     from kcshell.shell.commands.attributions import *
     from kcshell.shell.commands.changing import *
@@ -31,6 +32,7 @@ if TYPE_CHECKING:  # at run time, `public` collects these from their declaration
     from kcshell.shell.commands.predicting import *
     from kcshell.shell.commands.properties import *
     from kcshell.shell.commands.queries import *
+    from kcshell.shell.commands.same_decision import *
     from kcshell.structures.optimum.learnt import *
     from kcshell.structures.posterior.averaging import *
 else:

@@ -137,6 +137,7 @@ JOBS = (
     Job("monotone", "monotone m, {feature} --label {label} --order {order}", b.searching,
         lambda c: c.ask(kc.monotone, c.model, c.names[0], c.label, order=c.order)),
     Job("adverse", "adverse m, d[0:100] --label {label}", b.permuting),
+    Job("sdp", "sdp m, {{}}", b.sampling, lambda c: c.ask(kc.sdp, c.model, {})),
     Job("shap", "shap m, d[0]", b.permuting, lambda c: c.ask(kc.shap, c.model, c.row)),
     Job("fairness", "fairness m, {feature} --label {label}", b.searching,
         lambda c: c.ask(kc.fairness, c.model, c.names[0], c.label)),

@@ -16,6 +16,7 @@ from kcshell.shell.commands import (
     predicting,
     properties,
     queries,
+    same_decision,
     session,
 )
 
@@ -29,6 +30,7 @@ TOPICS = [
     inputs.topic,
     explaining.topic,
     changing.topic,
+    same_decision.topic,
     properties.topic,
     attributions.topic,
     fairness.topic,

@@ -25,6 +25,7 @@ from kcshell.shell.views import (  # noqa: F401
     posteriors,
     predictions,
     properties,
+    same_decision,
     tabulated,
 )
 from kcshell.shell.views.base import Fields, listing, view_of

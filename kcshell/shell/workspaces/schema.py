@@ -30,7 +30,7 @@ from kcshell.reasoning import compiled, formulas, results
 from kcshell.reasoning.auditing import attributions, disparities, fairness_bounds
 from kcshell.reasoning.auditing import results as audits
 from kcshell.reasoning.explaining import recourse_results
-from kcshell.reasoning.queries import arithmetic, quantities
+from kcshell.reasoning.queries import arithmetic, quantities, same_decision
 from kcshell.shell.output.blocks import Grid
 from kcshell.shell.session import Assumption, Reply
 from kcshell.shell.views import answers, changes, messages, notices, posteriors, predictions, tabulated
@@ -131,6 +131,8 @@ SCHEMA = {
     "probability": Record(results.Probability, f"{_NUMBER} under rows"),
     "count": Record(results.Count, f"{_NUMBER} total total_exact"),
     "difference": Record(results.Difference, f"{_NUMBER} under rules regions witnesses rows swaps"),
+    "same decision": Record(same_decision.SameDecision, f"{_NUMBER} under rows decision alters altered_by"),
+    "same decision query": Record(same_decision.SameDecisionQuery, "answer"),
     "share": Record(posteriors.Share, f"{_NUMBER} holds fails draws"),
     "fraction": Record(Fraction, "numerator denominator"),
     "estimate": Record(estimates.Estimate, "hits samples confidence trusted sequential population"),
