@@ -28,6 +28,7 @@ from kcshell.models.table import Table
 from kcshell.shell.commands.learning import learn_vc
 from kcshell.shell.commands.models import learn
 from kcshell.shell.commands.predicting import predict
+from kcshell.structures.scores.local import ScoreName
 
 
 @contextmanager
@@ -50,8 +51,9 @@ def _holds_inf(cells: NDArray[Any]) -> bool:
 class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A TAN, naive Bayes, or the best network with a vertex cover of at most `k`.
 
-    `k`, `structure_score`, `ess` and `max_parents` matter only to "vc". `fit_method` is `learn`'s `fit`, and
-    the other options are named as they are there. A fit that takes over `seconds` raises `BudgetError`.
+    `k`, `structure_score`, `ess`, `max_parents`, `prior` and `edge_prior` matter only to "vc". `fit_method`
+    is `learn`'s `fit`, and the other options are named as they are there.
+    A fit that takes over `seconds` raises `BudgetError`.
     After `fit`, `model_` is the kcshell classifier, whose decisions are those of `predict`.
     """
 
@@ -71,9 +73,11 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         orders: Mapping[str, Sequence[Any]] | None = None,
         special: Mapping[str, Sequence[float]] | None = None,
         max_features: int | None = None,
-        structure_score: Literal["bdeu", "bic"] | None = None,
+        structure_score: ScoreName | None = None,
         ess: float | None = None,
         max_parents: int | None = None,
+        prior: Mapping[tuple[str, str], float] | None = None,
+        edge_prior: float | None = None,
         seconds: float | None = None,
     ) -> None:
         self.structure = structure
@@ -92,6 +96,8 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.structure_score = structure_score
         self.ess = ess
         self.max_parents = max_parents
+        self.prior = prior
+        self.edge_prior = edge_prior
         self.seconds = seconds
 
     def __sklearn_tags__(self) -> Any:
@@ -190,7 +196,8 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.structure != "vc":
             return learn(table, target, self.structure, budget, **options)
         scoring = {"score": self.structure_score, "ess": self.ess, "max_parents": self.max_parents}
-        options |= {name: value for name, value in scoring.items() if value is not None}
+        priors = {"prior": self.prior, "edge_prior": self.edge_prior}
+        options |= {name: value for name, value in (scoring | priors).items() if value is not None}
         found = learn_vc(table, self.k, target, budget=budget, **options)
         if found.interrupted:
             raise KeyboardInterrupt

@@ -10,7 +10,9 @@ from kcshell.api.common import Limit
 from kcshell.budget import Budget
 from kcshell.shell.commands.families import (
     Cover,
+    EdgePrior,
     Forbidden,
+    Prior,
     Required,
     ScoreOptions,
     TableOrScores,
@@ -25,7 +27,7 @@ from kcshell.shell.evaluation.kinds import (
     word,
 )
 from kcshell.shell.session import Reply
-from kcshell.structures.constraints import Limits
+from kcshell.structures.constraints import EVEN, Limits
 from kcshell.structures.optimum.learnt import Optimum
 from kcshell.structures.scores.families import from_table
 from kcshell.structures.scores.local import LocalScores
@@ -60,6 +62,7 @@ def _binding_the_model(context: Context, call: "partial[Optimum]") -> Reply:
 @topic.function(
     "v = learn vc d --class decision --k 2",
     "learn vc d --k 2 --require age->decision --forbid sex->age",
+    "learn vc d --k 2 --score qnml --prior {age->housing=0.9} --edge-prior 0.1",
     name="learn vc",
     shell=_binding_the_model,
 )
@@ -70,6 +73,8 @@ def learn_vc(
     *,
     require: Required = (),
     forbid: Forbidden = (),
+    prior: Prior = None,
+    edge_prior: EdgePrior = EVEN,
     scheduler: Annotated[str, word("ADDRESS", "an address")] | None = None,
     budget: Limit = None,
     warn: Annotated[
@@ -88,5 +93,5 @@ def learn_vc(
     """
     from kcshell.structures.optimum.search import optimum
 
-    budget, limits = budget or Budget(), Limits(k, tuple(require), tuple(forbid))
+    budget, limits = budget or Budget(), Limits(k, tuple(require), tuple(forbid), prior or {}, edge_prior)
     return optimum(families_of(source, limits, target, True, budget, options), budget, scheduler, warn)

@@ -14,7 +14,9 @@ from kcshell.reasoning.results import Outcome, Verdict
 from kcshell.shell.commands.claims import CLAIM, judge
 from kcshell.shell.commands.families import (
     Cover,
+    EdgePrior,
     Forbidden,
+    Prior,
     Required,
     ScoreOptions,
     TableOrScores,
@@ -29,7 +31,7 @@ from kcshell.shell.language.syntax import Node, shorten
 from kcshell.shell.session import Reply
 from kcshell.shell.views.posteriors import Share
 from kcshell.shell.views.python import worded
-from kcshell.structures.constraints import Limits
+from kcshell.structures.constraints import EVEN, Limits
 from kcshell.structures.posterior.averaging import Drawn, Structures
 from kcshell.structures.posterior.edges import Edges
 
@@ -47,6 +49,8 @@ def all_structures(
     *,
     require: Required = (),
     forbid: Forbidden = (),
+    prior: Prior = None,
+    edge_prior: EdgePrior = EVEN,
     budget: Limit = None,
     **options: Unpack[ScoreOptions],
 ) -> Structures:
@@ -55,7 +59,7 @@ def all_structures(
     >>> len(kc.sample(kc.all_structures(d, 1, features=["sex", "housing"]), 5).dags)
     5
     """
-    limits = Limits(k, tuple(require), tuple(forbid))
+    limits = Limits(k, tuple(require), tuple(forbid), prior or {}, edge_prior)
     return Structures(families_of(source, limits, target, False, budget or Budget(), options))
 
 

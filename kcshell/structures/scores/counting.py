@@ -1,7 +1,8 @@
-"""Contingency tables for the BDeu (Heckerman, Geiger and Chickering, 1995) and BIC (Schwarz, 1978) scores.
+"""Contingency tables, and the scores of docs/structures.md.
 
 A family scores f(family) - f(parents). For a table of N rows in q cells, f adds for each cell of m rows:
-BDeu: lgamma(ess / q + m) - lgamma(ess / q);  BIC: m log m - log(N) / 2.
+BDeu: lgamma(a + m) - lgamma(a), with a = ess / q;  K2: the same, with a = 1, or for the parents the child's
+arity;  BIC: m log m - log(N) / 2;  AIC: m log m - 1;  qNML: m log m, less the regret of N and q once.
 """
 
 import math
@@ -14,6 +15,7 @@ from kcshell.errors import KcshellError
 from kcshell.jit import inlined, kernel
 from kcshell.models.learning.training import TrainingSet
 from kcshell.structures.scores.local import Scoring
+from kcshell.structures.scores.regret import regret
 
 _TABULATED_SIZES = 1024
 _TABULATED_COUNTS = 1024
@@ -35,11 +37,18 @@ class CodedRows(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """`ess` is 0 for BIC, and `penalty` for BDeu. `table[i, m]` is for m rows in one of `sizes[i]` cells."""
+    """A cell's pseudocount is `ess` / cells + `pseudocount`; if that is 0, the likelihood is maximised.
+
+    A table pays `penalty` for each cell, and the regret of `regret_rows` unless that is 0. `costs[i]` is what
+    `sizes[i]` cells pay, and `table[i, m]` is for m rows in one of them; with no `ess`, one row serves all.
+    """
 
     ess: float
+    pseudocount: float
     penalty: float
+    regret_rows: int
     sizes: Floats
+    costs: Floats
     table: Floats
 
 
@@ -68,40 +77,58 @@ def distinct_rows(data: TrainingSet) -> CodedRows:
     )
 
 
-def terms_for(rows: CodedRows, scoring: Scoring, largest: int) -> Terms:
-    """Tabulated for the smaller tables over up to `largest` columns."""
+def terms_for(rows: CodedRows, scoring: Scoring, largest: int, arity: int = 1) -> Terms:
+    """Tabulated for the smaller tables over up to `largest` columns. `arity` is K2's pseudocount."""
     sizes = np.array([float(rows.label_count)])
     for _ in range(largest):
         sizes = np.union1d(sizes, np.outer(sizes, np.unique(rows.arities)))[:_TABULATED_SIZES]
-    ess, penalty = (scoring.ess, 0.0) if scoring.score == "bdeu" else (0.0, math.log(rows.weights.sum()) / 2)
-    return Terms(float(ess), penalty, sizes, _tabulate(float(ess), sizes))
+    score, height = scoring.score, int(rows.weights.sum())
+    terms = Terms(
+        float(scoring.ess) * (score == "bdeu"),
+        float(arity) * (score == "k2"),
+        {"bic": math.log(height) / 2, "aic": 1.0}.get(score, 0.0),
+        height * (score == "qnml"),
+        sizes,
+        np.empty(len(sizes)),
+        np.empty((len(sizes) if score == "bdeu" else 1, _TABULATED_COUNTS)),
+    )
+    _tabulate(terms)
+    return terms
 
 
 @kernel
-def _term(ess: float, size: float, count: int) -> float:
+def _term(pseudocount: float, count: int) -> float:
     if count == 0:
         return 0.0
-    return math.lgamma(ess / size + count) - math.lgamma(ess / size) if ess else count * math.log(count)
+    if pseudocount:
+        return math.lgamma(pseudocount + count) - math.lgamma(pseudocount)
+    return count * math.log(count)
 
 
 @kernel
-def _tabulate(ess: float, sizes: Floats) -> Floats:
-    table = np.empty((len(sizes), _TABULATED_COUNTS))
-    for i in range(len(sizes)):
+def _cost(penalty: float, regret_rows: int, size: float) -> float:
+    return regret(regret_rows, size) if regret_rows else penalty * size
+
+
+@kernel
+def _tabulate(terms: Terms) -> None:
+    for i in range(len(terms.sizes)):
+        terms.costs[i] = _cost(terms.penalty, terms.regret_rows, terms.sizes[i])
+    for i in range(len(terms.table)):
         for count in range(_TABULATED_COUNTS):
-            table[i, count] = _term(ess, sizes[i], count)
-    return table
+            terms.table[i, count] = _term(terms.ess / terms.sizes[i] + terms.pseudocount, count)
 
 
 @kernel
 def set_term(terms: Terms, size: float, counts: Indices) -> float:
     """f of a table with `size` cells, of which those not in `counts` are empty."""
     i = min(int(np.searchsorted(terms.sizes, size)), len(terms.sizes) - 1)
-    known, limit = terms.table[i], _TABULATED_COUNTS if terms.sizes[i] == size else 1
+    listed, pseudocount = terms.sizes[i] == size, terms.ess / size + terms.pseudocount
+    known, limit = terms.table[i if terms.ess else 0], _TABULATED_COUNTS if listed or not terms.ess else 1
     total = 0.0
     for count in counts:
-        total += known[np.uint32(count)] if count < limit else _term(terms.ess, size, count)
-    return total - terms.penalty * size
+        total += known[np.uint32(count)] if count < limit else _term(pseudocount, count)
+    return total - (terms.costs[i] if listed else _cost(terms.penalty, terms.regret_rows, size))
 
 
 @inlined
@@ -180,7 +207,7 @@ def _extend(
         else:
             shared = shared if len(shared) else np.flatnonzero(totals[cells] > 1)
             found[x] = set_term(terms, finer, _split_few(rows, x, cells, shared, counts, scratch))
-            found[x] += alone * _term(terms.ess, finer, 1)
+            found[x] += alone * _term(terms.ess / finer + terms.pseudocount, 1)
 
 
 @kernel

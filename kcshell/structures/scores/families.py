@@ -13,10 +13,10 @@ from kcshell.budget import Budget
 from kcshell.errors import KcshellError, suggestion
 from kcshell.models.classifier import Classifier
 from kcshell.models.learning.fitting import Fitter, selected_set, trained
-from kcshell.models.learning.training import TrainingSet
+from kcshell.models.learning.training import TrainingSet, candidates
 from kcshell.models.network import Network
 from kcshell.models.recipe import Recipe
-from kcshell.structures.constraints import Edge, Limits
+from kcshell.structures.constraints import EVEN, Edge, Limits
 from kcshell.structures.scores.local import LocalScores, Origin
 
 
@@ -24,6 +24,7 @@ from kcshell.structures.scores.local import LocalScores, Origin
 class Families:
     """`scores` and `k` leave out the class `target`, whose own score is `log_offset`.
 
+    The scores include the log prior odds of their edges.
     `k` is below the number of variables, or else 0: a larger bound would allow nothing more.
     """
 
@@ -62,6 +63,8 @@ def from_table(origin: Origin, limits: Limits, budget: Budget, *, prune: bool = 
     data, target = selected_set(origin.table, origin.recipe, budget), origin.recipe.target
     names = [column.feature.name for column in data.features]
     k, most = _bounds(len(names), target, limits.k, origin.scoring.max_parents)
+    if origin.recipe.max_features:
+        limits = limits.without(set(candidates(origin.table, origin.recipe)).difference(names))
     constraints = limits.constraints(names, target, most, budget)
     scores, offset = score_families(data, origin.scoring, most, constraints, budget, prune=prune)
     return Families(scores, k, target, offset, data.notes, (data, origin.recipe))
@@ -73,8 +76,20 @@ def from_scores(
     budget: Budget,
     target: str | None = None,
     max_parents: int | None = None,
+    *,
+    optimising: bool = False,
 ) -> Families:
-    """The listed families that the limits allow."""
+    """The listed families that the limits allow.
+
+    A set that a subset beats is still beaten under a prior that favours no edge, but not under another.
+    """
+    favoured = [edge for edge, p in limits.prior.items() if p > EVEN and edge[0] != target]
+    if optimising and scores.pruned and (favoured or limits.edge_prior > EVEN):
+        raise KcshellError(
+            "the scores look pruned, so they may lack the best parent sets under a prior that favours "
+            f"{'->'.join(favoured[0]) if favoured else 'edges'}; learn from the table or from unpruned "
+            f"scores, or give no prior above {EVEN}"
+        )
     notes = []
     if scores.max_parents < min(limits.k, len(scores.names) - 1) and max_parents is None:
         notes.append(f"the scores list no parent set of more than {scores.max_parents}, though --k allows it")
@@ -87,11 +102,12 @@ def from_scores(
     constraints = limits.constraints(scores.names, target, most, budget)
     parents, logs = [], []
     for v, rows in enumerate(scores.parents):
-        kept = constraints.allows(v, rows) & (rows[:, most:] < 0).all(axis=1)
+        weighed = scores.logs[v] + constraints.log_priors(v, rows)
+        kept = (weighed > -np.inf) & (rows[:, most:] < 0).all(axis=1)
         if not kept.any():
             raise KcshellError(f'the scores list no parent set of "{scores.names[v]}" that the options allow')
         parents.append(np.ascontiguousarray(rows[kept, :most]))
-        logs.append(scores.logs[v][kept])
+        logs.append(weighed[kept])
     allowed = replace(scores, parents=tuple(parents), logs=tuple(logs))
     return Families(allowed, k, target, offset, tuple(notes))
 

@@ -9,12 +9,14 @@ from kcshell.errors import KcshellError
 from kcshell.models.recipe import Recipe
 from kcshell.models.table import Table
 
+ScoreName = Literal["bdeu", "bic", "k2", "aic", "qnml"]
+
 
 @dataclass(frozen=True)
 class Scoring:
     """Which score, with BDeu's equivalent sample size. A class counts among the `max_parents`."""
 
-    score: Literal["bdeu", "bic"] = "bdeu"
+    score: ScoreName = "bdeu"
     ess: float = 1.0
     max_parents: int | None = None
 

@@ -3,7 +3,9 @@
 import math
 import random
 from collections import Counter
-from itertools import combinations
+from fractions import Fraction
+from functools import cache
+from itertools import combinations, product
 
 import pytest
 from hypothesis import given, settings
@@ -17,6 +19,7 @@ from kcshell.models.table import Table
 from kcshell.structures.constraints import Limits
 from kcshell.structures.scores.families import from_table
 from kcshell.structures.scores.local import Origin, Scoring
+from kcshell.structures.scores.regret import regret
 
 
 def listed(scores):
@@ -27,25 +30,40 @@ def listed(scores):
     }
 
 
+@cache
+def recurrent_regret(n, values):
+    """Kontkanen and Myllymäki's (2007) recurrence."""
+
+    def fit(m):
+        return m * math.log(m / n) - math.lgamma(m + 1) if m else 0
+
+    log, ratio = 0.0, math.fsum(math.exp(math.lgamma(n + 1) + fit(h) + fit(n - h)) for h in range(n + 1))
+    for k in range(1, values):
+        log, ratio = log + math.log(ratio), 1 + n / k / ratio
+    return log
+
+
 def defined(rows, child, parents, scoring):
     r, q = len({row[child] for row in rows}), math.prod(len({row[p] for row in rows}) for p in parents)
     contexts = Counter(tuple(row[p] for p in parents) for row in rows)
     cells = Counter((tuple(row[p] for p in parents), row[child]) for row in rows)
-    if scoring.score == "bic":
-        fit = sum(m * math.log(m / contexts[context]) for (context, _), m in cells.items())
-        return fit - math.log(len(rows)) / 2 * q * (r - 1)
-    a, b = scoring.ess / q, scoring.ess / q / r
+    fit, n = sum(m * math.log(m / contexts[context]) for (context, _), m in cells.items()), len(rows)
+    if scoring.score == "qnml":
+        return fit - recurrent_regret(n, q * r) + recurrent_regret(n, q)
+    if scoring.score in ("bic", "aic"):
+        return fit - (math.log(n) / 2 if scoring.score == "bic" else 1) * q * (r - 1)
+    a, b = (r, 1) if scoring.score == "k2" else (scoring.ess / q, scoring.ess / q / r)
     return sum(math.lgamma(a) - math.lgamma(a + m) for m in contexts.values()) + sum(
         math.lgamma(b + m) - math.lgamma(b) for m in cells.values()
     )
 
 
-@settings(max_examples=80, deadline=None, derandomize=True)
+@settings(max_examples=120, deadline=None, derandomize=True)
 @given(
     st.lists(st.integers(1, 5), min_size=1, max_size=5),
     st.sampled_from([2, 7, 60, 2500]),
     st.integers(1, 4),
-    st.sampled_from([Scoring(), Scoring("bdeu", 7.5), Scoring("bic")]),
+    st.sampled_from([Scoring(), Scoring("bdeu", 7.5), *map(Scoring, ["bic", "k2", "aic", "qnml"])]),
     st.booleans(),
     st.integers(0, 10**6),
 )
@@ -80,6 +98,38 @@ def test_scores_meet_their_definition(arities, height, k, scoring, classed, seed
         for (v, s), log in allowed.items()
         if all(log > other for (u, t), other in allowed.items() if u == v and set(t) < set(s))
     }
+
+
+def test_qnml_is_a_ratio_of_normalised_maximum_likelihoods():
+    def likelihood(column):
+        return math.prod(Fraction(m, len(column)) ** m for m in Counter(column).values())
+
+    def nml(column, values):
+        return likelihood(column) / sum(map(likelihood, product(range(values), repeat=len(column))))
+
+    a, b = "xxyzz", "pqqpp"
+    table = Table.of([{"a": x, "b": y} for x, y in zip(a, b, strict=True)], ["a", "b"])
+    ours = listed(from_table(Origin(table, Recipe("vc", None), Scoring("qnml")), Limits(1), Budget()).scores)
+    both, first, second = nml(list(zip(a, b, strict=True)), 6), nml(a, 3), nml(b, 2)
+    expected = {(0, ()): first, (1, ()): second, (0, (1,)): both / second, (1, (0,)): both / first}
+    assert ours == pytest.approx({family: math.log(p) for family, p in expected.items()}, abs=1e-12)
+
+
+@pytest.mark.parametrize("n", [1, 2, 9, 400, 30_000])
+def test_regret_follows_the_recurrence(n):
+    for values in (1, 2, 3, 17, 10_000, 10_002, 100_000):
+        assert regret(n, float(values)) == pytest.approx(recurrent_regret(n, values), rel=1e-10)
+    assert regret(n, 1e200) == pytest.approx(n * math.log(1e200 / n), rel=1e-12)  # all rows differ
+
+
+@pytest.mark.parametrize("score", ["bdeu", "k2", "aic", "qnml"])
+def test_more_table_sizes_than_are_tabulated(score, monkeypatch):
+    monkeypatch.setattr("kcshell.structures.scores.counting._TABULATED_SIZES", 2)
+    draw = random.Random(0)
+    rows = [{str(v): f"v{draw.randrange(v + 2)}" for v in range(4)} for _ in range(80)]
+    origin = Origin(Table.of(rows, list("0123")), Recipe("vc", None), Scoring(score))
+    for (v, parents), log in listed(from_table(origin, Limits(3), Budget()).scores).items():
+        assert log == pytest.approx(defined(rows, str(v), list(map(str, parents)), origin.scoring))
 
 
 @pytest.mark.parametrize("name", ["asia_10000", "child-5000", "alarm_10000"])
