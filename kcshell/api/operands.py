@@ -13,7 +13,7 @@ from kcshell.models.features import Feature
 from kcshell.models.network import Network
 from kcshell.reasoning import formulas
 from kcshell.reasoning.compiled import CompiledModel
-from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.formulas import Formula, Source, sourced
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +21,12 @@ class Operand:
     """A feature, to compare with a value: `age > 27` and `job.isin(["a", "b"])` are formulas."""
 
     feature: Feature
+    source: Source
 
     def _compare(self, operator: str, value: object) -> Formula:
         if isinstance(value, Operand) or not CELL.accepts(value):
             raise KcshellError(f'"{self.feature.name}" compares with one value; `isin` takes several')
-        return formulas.compare(self.feature, operator, text(value))
+        return sourced(formulas.compare(self.feature, operator, text(value)), self.source)
 
     def __eq__(self, value: object) -> Formula:  # type: ignore[override]
         return self._compare("==", value)
@@ -46,7 +47,8 @@ class Operand:
         return self._compare(">=", value)
 
     def isin(self, values: Iterable[object]) -> Formula:
-        return formulas.member(self.feature, map(text, [values] if isinstance(values, str) else values))
+        texts = map(text, [values] if isinstance(values, str) else values)
+        return sourced(formulas.member(self.feature, texts), self.source)
 
 
 _SOURCE = ValueCheck(
@@ -65,11 +67,14 @@ _WEIGHTS = ValueCheck(
 def feature(source: Annotated[Any, _SOURCE], name: str) -> Operand:
     """The named feature of a model or network, or column of a table or frame.
 
+    A query on it that has no model and no `under` is under the distribution of this source.
+
     >>> bool(kc.sat((kc.feature(m, "age") > 25) & kc.feature(m, "housing").isin(["own"])))
     True
     """
     if not isinstance(source, Classifier | Network):
-        return Operand(table(source).column(name).feature)
+        rows = table(source)
+        return Operand(rows.column(name).feature, rows)
     known = {f.name: f for f in source.features}
     if isinstance(source, Classifier):
         known[source.target.name] = source.target
@@ -77,7 +82,7 @@ def feature(source: Annotated[Any, _SOURCE], name: str) -> Operand:
             return feature(source.training, name)
     if name not in known:
         raise KcshellError(f'there is no feature "{name}"{suggestion(name, known)}')
-    return Operand(known[name])
+    return Operand(known[name], source)
 
 
 def resolved(model: Classifier, subject: str | Feature) -> Feature:
@@ -125,7 +130,8 @@ def exists(features: _Operands, body: Formula) -> Formula:
     >>> bool(kc.implies(approved, kc.exists([kc.feature(m, "sex")], approved)))
     True
     """
-    return formulas.exists((operand.feature for operand in features), body)
+    named = list(features)
+    return sourced(formulas.exists((x.feature for x in named), body), *(x.source for x in named))
 
 
 @checked
@@ -135,7 +141,8 @@ def forall(features: _Operands, body: Formula) -> Formula:
     >>> bool(kc.implies(kc.forall([kc.feature(m, "sex")], approved), approved))
     True
     """
-    return formulas.forall((operand.feature for operand in features), body)
+    named = list(features)
+    return sourced(formulas.forall((x.feature for x in named), body), *(x.source for x in named))
 
 
 @checked

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,11 +21,15 @@ from kcshell.display import Displayed
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
+from kcshell.models.network import Network
 from kcshell.models.spelling import MISSING, parse_interval
 from kcshell.models.sums import RANGE, Comparison, Term
+from kcshell.models.table import Table
 
 MAX_DEPTH = 200
 MAX_DEGREE = 20
+
+Source = Classifier | Network | Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -267,6 +272,20 @@ def subformulas(*formulas: Formula) -> Iterator[Formula]:
 
 def models_in(*formulas: Formula) -> list[Classifier]:
     return list(dict.fromkeys(part.model for part in subformulas(*formulas) if isinstance(part, Decision)))
+
+
+_sources: WeakKeyDictionary[Formula, tuple[Source, ...]] = WeakKeyDictionary()
+"""Kept apart from the formulas, so that saving one never saves a table."""
+
+
+def sourced(formula: Formula, *sources: Source) -> Formula:
+    """A new comparison or quantifier, or its negation, which now knows where its features come from."""
+    _sources[formula.body if isinstance(formula, Not) else formula] = sources
+    return formula
+
+
+def sources_in(*formulas: Formula) -> list[Source]:
+    return list(dict.fromkeys(source for part in subformulas(*formulas) for source in _sources.get(part, ())))
 
 
 def named_features(*formulas: Formula) -> list[Feature]:

@@ -13,7 +13,8 @@ from kcshell.models.features import Feature
 from kcshell.models.network import Network
 from kcshell.models.table import Column, Table
 from kcshell.reasoning.compiled import CompiledModel, GeneratorObdd
-from kcshell.reasoning.formulas import Formula, models_in, named_features
+from kcshell.reasoning.encoding.defaults import Bindings
+from kcshell.reasoning.formulas import Formula, Source, models_in, named_features
 from kcshell.shell.interrupts import whole
 from kcshell.shell.transcript import Transcript
 from kcshell.structures.optimum.learnt import Optimum
@@ -180,17 +181,33 @@ class Session:
         """The bound tables of data."""
         return list(self._tables.values())
 
+    def sources(self) -> Bindings:
+        """What may be the default distribution. The last answer counts if it has features of its own."""
+        values = (unwrapped(reply.value) for reply in self.named.values())
+        found: list[Source] = [*self.tables, *(v for v in values if isinstance(v, Classifier | Network))]
+        last = unwrapped(self.bindings[LAST].value) if LAST in self.bindings else None
+        if isinstance(last, Classifier | Network) and {f.name for f in last.features} - {
+            *self.feature_names()
+        }:
+            found.append(last)
+        return Bindings(found, self.declared, self.name_of)
+
     def names(self, *types: type) -> list[str]:
         """The names bound to values of these types."""
         return [name for name, reply in self.named.items() if isinstance(reply.value, types)]
 
     def name_of(self, value: object) -> str:
         """The name that a model, network or table was bound to, even if it no longer is."""
-        return (
-            value
-            if isinstance(value, str)
-            else self.titles.get(value, _UNNAMED.get(type(value), "a value with no name"))
-        )
+        if isinstance(value, str):
+            return value
+        if value in self.titles:
+            return self.titles[value]
+        for model in self.titles:
+            if isinstance(model, Classifier) and model.training is value:
+                return f"the training table of {self.title_of(model)}"
+            if isinstance(model, Classifier) and model.distribution and model.network is value:
+                return f"the network of {self.title_of(model)}"
+        return _UNNAMED.get(type(value), "a value with no name")
 
     def title_of(self, value: object) -> str:
         """As `name_of`, but it cannot be mistaken for what the name means now."""

@@ -17,6 +17,7 @@ class Model:
     """`joints[i]` is the probability of `labels[i]` together with an input's bins.
 
     `cuts` holds (feature, cut) pairs, and `shares` the part of its bin that each point of a feature gets.
+    `parent` is the model of which it observes some features.
     """
 
     grid: Grid
@@ -27,6 +28,12 @@ class Model:
     shares: dict = field(default_factory=dict)
     threshold: tuple | None = None
     training: object = None
+    parent: "Model | None" = None
+
+    @property
+    def whole(self):
+        """The model that observes all of its network."""
+        return self.parent or self
 
     @cached_property
     def decisions(self):
@@ -68,6 +75,7 @@ class Model:
         return replace(
             self,
             names=frozenset(names),
+            parent=self.whole,
             joints=joints.sum(tuple(axis + 1 for axis in self.grid.axes(gone)), keepdims=True),
             cuts=frozenset(cut for cut in self.cuts if cut[0] in names),
             shares={name: share for name, share in self.shares.items() if name in names},

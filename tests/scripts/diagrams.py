@@ -11,7 +11,7 @@ from tests.scripts.tables import every_input
 def compile_formula(script):
     formula = random_formula(script)
     query = Query(script, formula, conditions=[])
-    weights, precision = query.under(), query.precision()
+    weights, precision = query.under(compiling=True), query.precision()
     if weights is None and script.favoured:
         raise UndefinedError  # what is compiled already keeps its own distribution
     if formula.names:
@@ -24,7 +24,7 @@ def compile_formula(script):
 def compile_model(script):
     name, model = script.model()
     query = Query(script, about(model, name, None), conditions=[])
-    weights, precision = query.under(), query.precision()
+    weights, precision = query.under(compiling=True), query.precision()
     if found := query.ask(f"{'k = ' * (weights is not None)}compile {name}", refused=weights is None):
         script.bind_model("k", model)
         label = script.random.choice(model.labels)
@@ -67,7 +67,7 @@ def compile_coarsely(script):
     """Often in the order of the other compiled formula."""
     formula, (name, other) = random_formula(script), script.random.sample("ce", 2)
     query = Query(script, formula, conditions=[])
-    weights = query.under()
+    weights = query.under(compiling=True)
     if not query.option(0.2, "exact"):
         query.option(1, f"eps {script.random.choice([0.1, 0.3, 0.5, 0.8])}")
     if other in script.bindings and not (query.lacking or script.grid.binned):

@@ -11,6 +11,8 @@ from tests.scripts.formulas import random_condition
 from tests.scripts.grid import UndefinedError
 from tests.scripts.tables import Table
 
+AMBIGUOUS = object()
+
 
 @dataclass(frozen=True)
 class Network:
@@ -108,11 +110,15 @@ class Query:
         marks = self.one_each(self.names & self.grid.binned)
         return marks * 1.0 if self.compared <= self.cuts else None
 
-    def under(self, default=None):
+    def under(self, default=None, compiling=False):
         """The weight of each allowed input, or None if the query must be refused."""
         name, source = self.script.pick((Model, Table, Network))
         if not self.option(0.35, f"under {name}"):
-            source = None if self.option(0.2, "under uniform") else default or next(iter(self.models), None)
+            source = None if self.option(0.2, "under uniform") else default or self._default()
+        if source is AMBIGUOUS:
+            if not compiling:
+                return None
+            source = None
         self.source = source = source.model if isinstance(source, Network) else source
         if isinstance(source, Model) and not self.names <= source.names:
             return None
@@ -126,6 +132,22 @@ class Query:
             return None
         weights = self.grid.full(weights * self.allowed * self.grid.known(self.names))
         return weights if weights.any() else None
+
+    def _default(self):
+        """A model of the query that has all the features; or else `d`, unless something foreign has them."""
+        for model in (*self.models, *(model.whole for model in self.models)):
+            if self.names <= model.names:
+                return model
+        if not self.names:
+            return None
+        models = [*self.models, *(model for _, model in self.script.bound(Model))]
+        learnt = [model.whole.joints for model in models if model.training]
+        foreign = any(
+            self.names <= model.whole.names and not any(np.array_equal(model.whole.joints, j) for j in learnt)
+            for model in models
+        )
+        bindings = self.script.bindings
+        return AMBIGUOUS if foreign or "net" in bindings or "inputs" in bindings else bindings["d"]
 
     def precision(self, methods=True, sampled=False):
         random, eps = self.script.random, self.script.random.choice([0.02, 0.1, 0.2, 0.3, 0.5, 0.5, 1])

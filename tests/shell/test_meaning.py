@@ -125,6 +125,7 @@ def test_each_kind_of_distribution(ask, m, n, rows):
     joint = sum(m.joint(x, "no") for x in one_per_bin(30, 50) if m.grants(x))
     network = ask("save m, m.bif; net = load m.bif", "prob m == yes & repaid == no --under net")
     assert exactly(network) == joint
+    assert exactly(ask("prob m == yes & repaid == no")) == joint
 
 
 def test_counts_range_over_whole_bins(ask, m):
@@ -145,7 +146,7 @@ def test_counts_range_over_whole_bins(ask, m):
         ("prob m == yes & age < 25 --under uniform", "age"),
         ("count m == yes --over n", "age"),
         ("count sex == male --over housing", "sex"),
-        ("prob m == yes & repaid == no", "repaid"),
+        ("prob m == yes & repaid == no --under m", "repaid"),
     ],
 )
 def test_a_range_that_cannot_hold_the_query_is_an_error(ask, query, feature):

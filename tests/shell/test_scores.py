@@ -66,7 +66,12 @@ def test_it_compiles_shows_plots_and_reloads(shell):
         "prob m == yes --under s",
     ],
 )
-def test_it_asks_for_a_distribution(shell, statement):
+def test_it_asks_for_a_distribution_unless_a_table_has_its_features(shell, statement):
+    if not statement.startswith(("shap", "prob m")):
+        answer = shell.run(statement)
+        assert (answer.probability if statement.startswith("why") else answer).under is shell["d"]
+    shell.run("row = d[3]; drop d, m")
+    statement = statement.replace("d[3]", "row").replace("prob m", "prob s")
     with pytest.raises(kc.KcshellError, match="--under"):
         shell.run(statement)
 

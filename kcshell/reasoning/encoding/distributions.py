@@ -23,7 +23,7 @@ from kcshell.models.table import Table
 from kcshell.reasoning.compiled import GeneratorObdd
 from kcshell.reasoning.encoding.numbers import with_numbers
 from kcshell.reasoning.encoding.space import Space, build_space, readers_in
-from kcshell.reasoning.formulas import Formula, models_in, named_features
+from kcshell.reasoning.formulas import Formula, named_features
 
 UNIFORM = "uniform"
 
@@ -37,25 +37,19 @@ class WeightedSpace:
     rows: Table | None = None
 
 
-def default_distribution(*formulas: Formula) -> object:
-    """That of the first model which has one. Formulas with no model get the uniform distribution."""
-    models = models_in(*formulas)
-    return next((model for model in models if model.distribution), models[0] if models else UNIFORM)
-
-
 def features_of(under: object) -> Sequence[Feature]:
     """Those of a distribution that has values of its own."""
     return under.features if isinstance(under, Classifier | Network | GeneratorObdd) else ()
 
 
-def _names_in(formulas: Sequence[Formula]) -> list[str]:
+def names_in(formulas: Sequence[Formula]) -> list[str]:
     return list(dict.fromkeys(f.name for f in [*readers_in(*formulas), *named_features(*formulas)]))
 
 
 def _weighed_features(formulas: Sequence[Formula], under: object) -> Sequence[Feature]:
     """A network sums out what the formulas do not read."""
     if isinstance(under, Network):
-        return [under.variable(name).feature for name in _names_in(formulas)]
+        return [under.variable(name).feature for name in names_in(formulas)]
     return features_of(under)
 
 
@@ -63,7 +57,7 @@ def space_under(formulas: Sequence[Formula], under: object) -> Space:
     """The space of the formulas under a distribution, which must have all of their features."""
     if under != UNIFORM:
         known = list(under.by_name) if isinstance(under, Table) else [f.name for f in features_of(under)]
-        _require(_names_in(formulas), known)
+        _require(names_in(formulas), known)
     features = _weighed_features(formulas, under)
     space = build_space(formulas, features)
     # Where the distribution has bins and a model has numbers, the bins hold others, which it reads too.

@@ -12,7 +12,7 @@ from itertools import combinations
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.features import Instance
-from kcshell.reasoning.encoding.distributions import default_distribution
+from kcshell.reasoning.encoding.defaults import default_distribution
 from kcshell.reasoning.explaining.explainer import Case, Explainer, Subject, explainer_for
 from kcshell.reasoning.explaining.explanations import minimal_reason
 from kcshell.reasoning.explaining.histograms import HistogramCounting, histograms_of

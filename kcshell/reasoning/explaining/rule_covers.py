@@ -6,7 +6,7 @@ from fractions import Fraction
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
 from kcshell.models.table import Table
-from kcshell.reasoning.encoding.distributions import default_distribution
+from kcshell.reasoning.encoding.defaults import default_distribution
 from kcshell.reasoning.encoding.space import Space
 from kcshell.reasoning.explaining.explainer import explainer_for
 from kcshell.reasoning.explaining.rules import covering_rules

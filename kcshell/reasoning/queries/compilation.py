@@ -21,11 +21,12 @@ from kcshell.reasoning.compiled import (
     Placement,
     compiled_operands,
 )
-from kcshell.reasoning.encoding.distributions import UNIFORM, default_distribution, resolve_distribution
+from kcshell.reasoning.encoding.defaults import default_distribution
+from kcshell.reasoning.encoding.distributions import UNIFORM, resolve_distribution
 from kcshell.reasoning.encoding.ordering import encode
 from kcshell.reasoning.encoding.problem import Pair, Problem
 from kcshell.reasoning.encoding.space import build_space
-from kcshell.reasoning.formulas import TRUE, Decision, Formula, models_in
+from kcshell.reasoning.formulas import TRUE, Decision, Formula
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.algebra import combined
 from kcshell.reasoning.solving.bounds import Bound, Bounder
@@ -110,8 +111,10 @@ def _compile_all(
     complementary: bool = False,
 ) -> list[Compiled]:
     if under is None:  # the diagrams are sound under any distribution, which only measures their gap
-        weighted_models = any(model.distribution for model in models_in(*formulas))
-        under = default_distribution(*formulas) if weighted_models else UNIFORM
+        try:
+            under = default_distribution(*formulas)
+        except KcshellError:
+            under = UNIFORM
     mirrored = complementary and precision.method == "additive"
     count = 1 if mirrored else len(formulas)
     weighted = None

@@ -12,7 +12,8 @@ from kcshell.compiler import diagram as logic
 from kcshell.compiler.variable_order import VariableOrder
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.table import Table
-from kcshell.reasoning.encoding.distributions import WeightedSpace, default_distribution, resolve_distribution
+from kcshell.reasoning.encoding.defaults import default_distribution
+from kcshell.reasoning.encoding.distributions import WeightedSpace, resolve_distribution
 from kcshell.reasoning.encoding.ordering import encode, encode_for_search
 from kcshell.reasoning.encoding.space import Space, build_space
 from kcshell.reasoning.formulas import TRUE, Formula

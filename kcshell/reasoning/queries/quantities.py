@@ -17,10 +17,10 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
 from kcshell.models.table import Table
 from kcshell.reasoning.compiled import Compiled
+from kcshell.reasoning.encoding.defaults import default_distribution
 from kcshell.reasoning.encoding.distributions import (
     UNIFORM,
     WeightedSpace,
-    default_distribution,
     resolve_distribution,
 )
 from kcshell.reasoning.encoding.space import Space, build_space

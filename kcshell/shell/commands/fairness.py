@@ -10,7 +10,8 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.evaluation import CONFIDENCE
 from kcshell.models.features import Feature
 from kcshell.reasoning.auditing.results import Fairness, Proxies
-from kcshell.reasoning.formulas import Formula, models_in
+from kcshell.reasoning.encoding.defaults import default_distribution
+from kcshell.reasoning.formulas import Formula
 from kcshell.shell.commands.properties import GROUP, VALUE, feature_or
 from kcshell.shell.commands.topics import Asked, Topic
 from kcshell.shell.evaluation import expressions
@@ -50,15 +51,15 @@ def _named(value: Any) -> Any:
     return value.name if isinstance(value, Feature) else value
 
 
-def _default_distribution(model: Classifier | Formula | str, scope: Scope) -> object:
+def _default_distribution(model: Classifier | Formula | str, groups: Sequence[Any], scope: Scope) -> object:
     from kcshell.reasoning.auditing.policies import as_formula, training_of
 
     if isinstance(model, str):
         tables = [table for table in scope.tables if model in table.by_name]
         return tables[0] if len(tables) == 1 else None
-    if (found := training_of(model) or next(iter(models_in(as_formula(model))), None)) is None:
-        raise KcshellError("this formula holds no model, so name a table or a distribution with --under")
-    return found
+    formulas = [group for group in groups if isinstance(group, Formula)]
+    names = [_named(group) for group in groups if not isinstance(group, Formula)]
+    return training_of(model) or default_distribution(as_formula(model), scope.given, *formulas, also=names)
 
 
 def _about_groups(asked: Asked) -> Reply:
@@ -109,7 +110,7 @@ def fairness(
     by: the features or formulas that make the groups; several give their intersections
     label: the label whose rates are compared; for a formula, the one that true stands for
     target: for the error rates of a formula or a column, the column that it predicts
-    under: as for prob; by default the training table, or else the model
+    under: by default the training table, or else as for prob
     reference: the group that each rate is divided by, as one value for each feature
     min_rows: compare only the groups with at least this many rows
     confidence: of the intervals under a table, by default 0.95; elsewhere, accept a sampled interval
@@ -122,7 +123,7 @@ def fairness(
     if target is not None and (label is None or isinstance(model, Classifier)):
         raise KcshellError("--class is for a formula or a column, with the --label that true stands for")
     scope, model = Scope.of(common), _named(model)
-    under = _default_distribution(model, scope) if under is None else under
+    under = _default_distribution(model, by, scope) if under is None else under
     options = reasoning.FairnessOptions(target, reference, min_rows, confidence or CONFIDENCE)
     question = model, [*map(_named, by)], label, under, scope.given, scope.number(eps, exact, confidence)
     return reasoning.fairness(*question, scope.budget, scope.seed, scope.tables, options)
@@ -134,7 +135,7 @@ def proxies(
 ) -> Proxies:
     """The model's features, ranked by how much they reveal of this one, which the model need not read.
 
-    under: as for prob; by default the training table, or else the model
+    under: by default the training table, or else as for prob
 
     >>> kc.proxies(m, "sex").features[0].feature
     'career_break'
@@ -142,5 +143,5 @@ def proxies(
     from kcshell.reasoning.auditing import proxies as reasoning
 
     scope = Scope.of(common)
-    under = _default_distribution(model, scope) if under is None else under
+    under = _default_distribution(model, [feature], scope) if under is None else under
     return reasoning.proxies(model, _named(feature), under, scope.given, scope.budget)

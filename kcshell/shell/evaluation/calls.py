@@ -1,14 +1,17 @@
 """Checks a call against its command's declaration, and runs the handler."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from kcshell.errors import suggestion
+from kcshell.errors import KcshellError, suggestion
+from kcshell.models.classifier import Classifier
 from kcshell.models.table import Table
-from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.encoding.defaults import among, default_distribution
+from kcshell.reasoning.formulas import Decision, Formula, named_features
 from kcshell.shell.evaluation.context import Context
 from kcshell.shell.evaluation.declarations import Command, Kind, Option
-from kcshell.shell.evaluation.kinds import GIVEN
+from kcshell.shell.evaluation.kinds import DISTRIBUTION, GIVEN
 from kcshell.shell.language.syntax import Node, shorten
 from kcshell.shell.language.tokens import SourceError
 from kcshell.shell.language.vocabulary import CLAIMING
@@ -24,7 +27,12 @@ class _Slot(NamedTuple):
 def invoke(context: Context, call: Node) -> Reply:
     command = context.commands[call.first.text]
     arguments, options = _arguments(command, call), _options(command, call)
-    values = _convert(context, [*arguments, *(slot for slots in options.values() for slot in slots)])
+    every = [*arguments, *(slot for slots in options.values() for slot in slots)]
+    values = _convert(context, every)
+    if _is_weighed_by_default(command, options) and (table := _default_table(context, command, values)):
+        values |= _convert(
+            replace(context, table=table), [s for s in every if isinstance(values[s.node], Formula)]
+        )
     keywords: dict[str, object] = {}
     for option, slots in options.items():
         converted = tuple(values[slot.node] for slot in slots)
@@ -32,7 +40,7 @@ def invoke(context: Context, call: Node) -> Reply:
     context = replace(context, arguments=tuple(slot.node for slot in arguments), condition=None)
     if isinstance(given := keywords.pop(GIVEN.name, None), Formula):
         context = replace(context, condition=Assumption(options[GIVEN][0].node.text, given))
-    with call.blamed():
+    with call.blamed(), among(context.session.sources):
         reply = command.handler(context, *(values[slot.node] for slot in arguments), **keywords)
     for option, slots in options.items():
         if option.name == "under":
@@ -42,6 +50,25 @@ def invoke(context: Context, call: Node) -> Reply:
     if GIVEN in command.options and command.name not in CLAIMING and not of_structures:
         reply = restricted(context, reply)
     return reply
+
+
+def _is_weighed_by_default(command: Command, options: dict[Option, list[_Slot]]) -> bool:
+    """`why` uses a distribution only with --at-least."""
+    unset = [option for option in command.options if option not in options]
+    return any(o.kind is DISTRIBUTION for o in unset) and all(o.name != "at_least" for o in unset)
+
+
+def _default_table(context: Context, command: Command, values: dict[Node, object]) -> Table | None:
+    """A table that is the default distribution lends its columns, as it does after --under."""
+    formulas = [value for value in values.values() if isinstance(value, Formula)]
+    if not named_features(*formulas):
+        return None
+    formulas += [Decision(value, 0) for value in values.values() if isinstance(value, Classifier)]
+    formulas += [context.given] if GIVEN in command.options else []
+    with suppress(KcshellError), among(context.session.sources):  # the command reports this, if it matters
+        if isinstance(under := default_distribution(*formulas), Table):
+            return under
+    return None
 
 
 def restricted(context: Context, reply: Reply) -> Reply:

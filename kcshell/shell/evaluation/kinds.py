@@ -170,7 +170,7 @@ Positive = Annotated[int, whole(least=1)]
 Under = Annotated[
     Any | None,
     DISTRIBUTION,
-    "uniform, a model, network, table or distribution; by default the formula's first model, else uniform",
+    "uniform, a model, network, table or distribution; by default the one that the features come from",
 ]
 Eps = Annotated[float | None, TOLERANCE, "how wide the answer may be; by default exact if cheap, else 0.01"]
 Exact = Annotated[bool, "insist on an exact answer"]

@@ -60,7 +60,7 @@ def test_a_policy_is_audited_in_the_shell(walks):
         ("shap p, d[0]", "only true or false"),
         ("equiv p, m", "that true stands for"),
         ("diff m, m --label yes", "leave it out"),
-        ("fairness sky == sun, wind", "--under"),
+        ("one = d[:5]; two = d[3:]; drop d; fairness sky == sun, wind", "--under"),
         ("fairness m, wind", "needs --label"),
     ],
 )
