@@ -1,11 +1,15 @@
 """Local scores, and optimal structures under a vertex cover bound, against their targets and baselines."""
 
+import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
-from itertools import combinations, islice
+from itertools import combinations, islice, starmap
+from typing import get_args
+
+import numpy as np
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
@@ -18,7 +22,7 @@ from kcshell.structures.constraints import Limits
 from kcshell.structures.optimum.learnt import CoverLearner
 from kcshell.structures.optimum.search import optimum
 from kcshell.structures.scores.families import Families, from_scores, from_table
-from kcshell.structures.scores.local import LocalScores, Origin, Scoring
+from kcshell.structures.scores.local import LocalScores, Origin, ScoreName, Scoring
 from scripts.benchmarks.common import DATA, index, measure, read, run_sections, timed
 from scripts.benchmarks.cover_baselines import integer_programme, unpruned
 
@@ -34,32 +38,55 @@ def sample(name: str) -> Table:
     return load(DATA / "samples" / f"{name}.csv")
 
 
-def families(source: Table | LocalScores, k: int, prune: bool = True) -> Families:
+def families(source: Table | LocalScores, k: int, prune: bool = True, score: ScoreName = "bdeu") -> Families:
     if isinstance(source, LocalScores):
         return from_scores(source, Limits(k), Budget())
-    return from_table(Origin(source, Recipe("vc", None), Scoring()), Limits(k), Budget(), prune=prune)
+    return from_table(Origin(source, Recipe("vc", None), Scoring(score)), Limits(k), Budget(), prune=prune)
 
 
 def best(source: Table | LocalScores, k: int) -> float:
     return optimum(families(source, k), Budget()).score
 
 
-def scoring() -> None:
-    """BDeu on alarm, up to 3 parents. Target: 300,000 families/s, and 50 times pyAgrum"""
-    table = sample(ALARM)
-    run = measure(lambda: families(table, 3, prune=False).scores.size)
-    rate = run.result / run.seconds
-    print(f"kcshell {rate:12,.0f} families/s {run.verdict(round(run.result / 300_000, 2))}")
-    if not find_spec("pyagrum"):
-        print("pyAgrum is not installed")
-        return
-    import pyagrum
+def _peers(score: ScoreName) -> dict[str, Callable[[str, list[str]], float]]:
+    """The installed libraries that have this score of a family of alarm, in nats.
 
-    learner = pyagrum.BNLearner(str(DATA / "samples" / f"{ALARM}.csv"))
-    learner.useScoreBDeu()
-    chosen = list(islice(combinations(table.by_name, 4), 0, None, 20))
-    _, seconds = timed(lambda: [learner.score(child, parents) for child, *parents in chosen])
-    print(f"pyAgrum {len(chosen) / seconds:12,.0f} families/s: {rate * seconds / len(chosen):.0f} times")
+    pgmpy's K2 differs where a value of the parents has no row, and pyAgrum's BDeu where cells are many.
+    """
+    path, found = DATA / "samples" / f"{ALARM}.csv", dict[str, Callable[[str, list[str]], float]]()
+    name = {"bdeu": "BDeu"}.get(score, score.upper())
+    if find_spec("pyagrum") and score in ("bdeu", "bic", "k2"):  # its AIC has the penalty in bits
+        import pyagrum
+
+        learner = pyagrum.BNLearner(str(path))
+        getattr(learner, f"useScore{name}")()
+        found["pyAgrum"] = lambda child, parents: learner.score(child, parents) * math.log(2)
+    if find_spec("pgmpy") and score != "qnml":
+        import pandas
+        from pgmpy import structure_score
+
+        options = {"equivalent_sample_size": 1} if score == "bdeu" else {}
+        scorer = getattr(structure_score, name)(pandas.read_csv(path, dtype="category"), **options)
+        found["pgmpy"] = lambda child, parents: scorer.local_score(child, tuple(parents))
+    return found
+
+
+def scoring() -> None:
+    """each score on alarm, up to 3 parents. Target: 300,000 families/s, and 50 times pyAgrum"""
+    table = sample(ALARM)
+    for score in get_args(ScoreName):
+        run = measure(partial(families, table, 3, False, score))
+        ours = run.result.scores
+        rate = ours.size / run.seconds
+        print(f"{score:5}kcshell {rate:12,.0f} families/s {run.verdict(round(ours.size / 300_000, 2))}")
+        chosen = list(islice(combinations(range(len(ours.names)), 4), 0, None, 20))
+        print(f"     compared on {len(chosen):,} families", flush=True)
+        logs = np.array([ours.logs[v][(ours.parents[v] == own).all(axis=1)][0] for v, *own in chosen])
+        named = [(ours.names[v], [ours.names[u] for u in own]) for v, *own in chosen]
+        for name, peer in _peers(score).items():
+            theirs, seconds = timed(partial(list, starmap(peer, named)))
+            speed, agree = len(chosen) / seconds, (abs(logs - theirs) < 1e-3).sum()
+            print(f"     {name:8}{speed:12,.0f} families/s: {rate / speed:,.0f} times; {agree:,} agree")
 
 
 def _compare(name: str, k: int, baseline: partial[float | None], target: int) -> None:
