@@ -65,7 +65,10 @@ _MODEL_PARTS = {
 _HISTOGRAM = Record(features.Histogram, "training_numbers=numbers training_counts=counts")
 _SCORING = Record(local.Scoring, "score ess max_parents")
 _LEARNER = Record(
-    learnt.CoverLearner, "", limits=Record(constraints.Limits, "k require forbid"), scoring=_SCORING
+    learnt.CoverLearner,
+    "",
+    limits=Record(constraints.Limits, "k require forbid prior edge_prior"),
+    scoring=_SCORING,
 )
 _FAMILIES = Record(families.Families, "scores k class=target class_score=log_offset remarks=notes training")
 
