@@ -143,3 +143,14 @@ def test_the_worked_example_finds_what_it_says(capsys):
     stated = [*(row[3] for row in sides), re.search(r"\*gap\* is .*? = ([0-9.]+),", page)[1]]
     computed = [found[name]["lower"] for name in ("least", "truth", "most", "gap")]
     assert computed == pytest.approx([*map(float, stated)])
+
+
+def test_the_garden_is_learnt_back_at_its_own_cover(examples, capsys):
+    assert main(["--json", "--seed", "1", str(examples / "learn_back.kc")]) == 0
+    records = [*map(json.loads, capsys.readouterr().out.splitlines())]
+    assert [record["shd"] for record in records if record.get("name") == "enough"] == [0]
+    curve = [score["value"] for score in records[-1]["chart"]["scores"]]
+    assert curve[:6] == sorted(curve[:6]) and (examples / "likelihood.svg").exists()
+    assert "a smallest vertex cover of the moral graph, with 5" in str(
+        kc.plot(kc.load(examples / "garden.bif"))
+    )
