@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # at run time, `public` collects these from their declarations
+    from kcshell.models.likelihood import Likelihood as Likelihood
     from kcshell.public import *
     from kcshell.reasoning.auditing.attributions import *
     from kcshell.reasoning.auditing.results import *
@@ -33,6 +34,7 @@ if TYPE_CHECKING:  # at run time, `public` collects these from their declaration
     from kcshell.shell.commands.properties import *
     from kcshell.shell.commands.queries import *
     from kcshell.shell.commands.same_decision import *
+    from kcshell.structures.equivalence import StructureDifference as StructureDifference
     from kcshell.structures.optimum.learnt import *
     from kcshell.structures.posterior.averaging import *
 else:
