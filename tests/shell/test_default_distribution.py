@@ -1,5 +1,6 @@
 """Which distribution a query is under when it names none."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -97,3 +98,28 @@ def test_in_python_a_feature_knows_its_source():
         kc.prob(rain & (kc.feature(other, "wet") == "yes"))
     young_owner = (kc.feature(frame, "age") < 30) & (kc.feature(frame, "housing") == "own")
     assert kc.prob(young_owner).lower == pytest.approx(((frame.age < 30) & (frame.housing == "own")).mean())
+
+
+def test_much_evidence_on_a_hidden_chain_is_exact(folder):
+    """Without cutting the evidence out first, the marginal of 80 readings would be one table."""
+    step, noise, count = np.array([[0.8, 0.2], [0.3, 0.7]]), np.array([[0.9, 0.1], [0.25, 0.75]]), 80
+    lines = [f"variable {v}{i} {{ type discrete [2] {{ a, b }}; }}" for v in "ho" for i in range(count)]
+    lines.append("probability (h0) { table 0.5, 0.5; }")
+    lines += [f"probability (h{i + 1} | h{i}) {{ (a) 0.8, 0.2; (b) 0.3, 0.7; }}" for i in range(count - 1)]
+    lines += [f"probability (o{i} | h{i}) {{ (a) 0.9, 0.1; (b) 0.25, 0.75; }}" for i in range(count)]
+    (folder / "chain.bif").write_text("\n".join(["network n {}", *lines]))
+    net, seen, forward = (
+        kc.load("chain.bif"),
+        np.random.default_rng(0).integers(2, size=count - 1),
+        [0.5, 0.5],
+    )
+    for value in seen:
+        forward = forward * noise[:, value] @ step
+    given = kc.all_of(kc.feature(net, f"o{i}") != "ba"[value] for i, value in enumerate(seen))
+    found = kc.prob(kc.feature(net, f"o{count - 1}") == "a", given=given)
+    assert found.exact and found.lower == pytest.approx(forward @ noise[:, 0] / sum(forward), rel=1e-10)
+
+
+def test_impossible_evidence_is_an_error(kcshell):
+    run = kcshell("-e", f"{NET}; prob rain == yes --given wet == no & slip == yes")
+    assert run.status == 2 and "no weight" in run.err

@@ -1,7 +1,7 @@
 """What `--under` can name, and the weights that it gives to a space."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -16,16 +16,19 @@ from kcshell.errors import KcshellError, suggestion
 from kcshell.models.classifier import Classifier
 from kcshell.models.factors import Factor
 from kcshell.models.features import Feature
-from kcshell.models.inference.marginals import marginal
+from kcshell.models.inference.elimination import elimination_order, sum_out
+from kcshell.models.inference.marginals import ancestral, marginal, own_factor
 from kcshell.models.network import Network
 from kcshell.models.spelling import parse_interval
 from kcshell.models.table import Table
 from kcshell.reasoning.compiled import GeneratorObdd
+from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.numbers import with_numbers
-from kcshell.reasoning.encoding.space import Space, build_space, readers_in
-from kcshell.reasoning.formulas import Formula, named_features
+from kcshell.reasoning.encoding.space import Space, build_space, members, readers_in
+from kcshell.reasoning.formulas import TRUE, Formula, Member, Not, named_features
 
 UNIFORM = "uniform"
+_BYTES_PER_CELL = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,15 +72,20 @@ def space_under(formulas: Sequence[Formula], under: object) -> Space:
     return space
 
 
-def resolve_distribution(formulas: Sequence[Formula], under: object, budget: Budget) -> WeightedSpace:
-    """`space_under`, with the distribution's measure on it."""
+def resolve_distribution(
+    formulas: Sequence[Formula], under: object, budget: Budget, given: Formula = TRUE
+) -> WeightedSpace:
+    """`space_under`, with the distribution's measure on it. Where `given` fails, the measure may be 0."""
     space, features = space_under(formulas, under), _weighed_features(formulas, under)
     match under:
         case Classifier():
             factors = under.require_distribution().factors
         case Network():
             names = [feature.name for feature in features]
-            factors = marginal(under, names, _hub(under, names), budget)
+            if observed := _observed(given, space, features):
+                factors = _marginal_given(under, names, observed, budget)
+            else:
+                factors = marginal(under, names, _hub(under, names), budget)
         case GeneratorObdd(automaton=automaton):
             targets, logs = (
                 {own.name: space.regridded(layers[own.name].T, [own]).T for own in features}
@@ -105,6 +113,48 @@ def _hub(network: Network, observed: Sequence[str]) -> str | None:
     """The unobserved variable with the most observed children, which is cheapest kept as a mixture."""
     parents = Counter(parent for name in observed for parent in network.variable(name).parents)
     return max(sorted(parents.keys() - set(observed)), key=parents.__getitem__, default=None)
+
+
+def _observed(given: Formula, space: Space, features: Sequence[Feature]) -> dict[str, int]:
+    """The value of each feature that a conjunct leaves just one, if the space has the feature's own."""
+    plain = {own.name: own for own in features if space.positions(own) is None}
+    observed = {}
+    for part in conjuncts(given):
+        atom = part.body if isinstance(part, Not) else part
+        if isinstance(atom, Member) and (name := atom.feature.name) in plain:
+            allowed = members(atom, space.features[name].values) == (atom is part)
+            if allowed.sum() == 1:
+                observed[name] = int(allowed.argmax())
+    return observed
+
+
+def _marginal_given(
+    network: Network, names: Sequence[str], observed: Mapping[str, int], budget: Budget
+) -> tuple[Factor, ...]:
+    """`marginal` times the indicators of the evidence, which is cut out of every table before summing."""
+    free = [name for name in names if name not in observed]
+    hub = _hub(network, free)
+    hub = None if hub in observed else hub
+    variables = ancestral(network, names)
+    arities = {variable.name: variable.feature.arity for variable in variables}
+    tables = [
+        Factor(
+            tuple(name for name in own.scope if name not in observed),
+            own.logs[tuple(observed.get(name, slice(None)) for name in own.scope)],
+        )
+        for own in (own_factor(variable, hub) for variable in variables)
+    ]
+    hidden = [name for name in arities if name not in names and name != hub]
+    steps = elimination_order([table.scope for table in tables], hidden, arities)
+    size = _BYTES_PER_CELL * steps.cells * (arities[hub] if hub else 1)
+    budget.reserve(size, f"summing out makes a table over {len(steps.widest)} variables, which")
+    summed = sum_out(tables, steps.order, budget)
+    constant = sum((factor.logs for factor in summed if not factor.scope), np.zeros(1))
+    indicators = [
+        Factor((name,), np.where(np.arange(arities[name])[:, None] == value, 0.0 if i else constant, -np.inf))
+        for i, (name, value) in enumerate(observed.items())
+    ]
+    return (*(factor for factor in summed if factor.scope), *indicators)
 
 
 def _shares(space: Space, features: Sequence[Feature]) -> list[Factor]:

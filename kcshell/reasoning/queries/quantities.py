@@ -131,7 +131,7 @@ def _probability(
         return [*map(case.bounder, [case.formula] if case.rest is None else [case.formula, ~case.formula])]
 
     try:
-        weighted = resolve_distribution([formula, given], under, proving)
+        weighted = resolve_distribution([formula, given], under, proving, given)
     except BudgetError as error:
         return replace(answer, notes=(str(error),))
     query = Query(formula, given, weighted, seed, budget, under)
