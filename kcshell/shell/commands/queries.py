@@ -13,12 +13,12 @@ from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.queries.arithmetic import Figure, Relation
 from kcshell.reasoning.results import (
     Count,
-    Difference,
     Incomparable,
     Probability,
     Quantity,
     Verdict,
 )
+from kcshell.shell.commands import comparing
 from kcshell.shell.commands.families import FormulaOrStructures, effort, refuse_for_structures
 from kcshell.shell.commands.subjects import KeptSubject
 from kcshell.shell.commands.topics import Asked, Topic, says
@@ -40,6 +40,7 @@ from kcshell.shell.evaluation.kinds import (
 from kcshell.shell.language.syntax import Node
 from kcshell.shell.session import Reply
 from kcshell.shell.views.python import reply_of, worded
+from kcshell.structures.equivalence import StructureDifference
 from kcshell.structures.posterior.averaging import Structures, Total
 
 topic = Topic("Queries")
@@ -98,22 +99,32 @@ def prob(
 @topic.function(
     "n = learn nb d --class decision; change = diff m, n; assert change <= 0.2",
     "diff m == approve & age >= 21, m --label approve",
+    "a = learn vc d --k 1; b = learn vc d --k 2; diff a, b",
     arguments=2,
     gives="number",
-    reply=says("a disagreement between {0} and {1}"),
+    reply=lambda asked: asked.reply(
+        "{0} to {1}"
+        if isinstance(asked.answer, StructureDifference)
+        else "a disagreement between {0} and {1}"
+    ),
 )
 def diff(
-    a: KeptSubject,
-    b: KeptSubject,
+    a: comparing.Compared,
+    b: comparing.Compared,
     *,
+    structure: bool = False,
     label: _Meaning = None,
     under: Under = None,
     eps: Eps = None,
     exact: Exact = False,
     confidence: Confidence = None,
     **common: Unpack[Common],
-) -> Difference:
-    """How often two models or formulas disagree, and where.
+) -> Any:
+    """How often two models or formulas disagree, and where; or how two networks' structures differ.
+
+    Models and formulas give a `Difference`, and networks a `StructureDifference`.
+
+    structure: for two models, compare their networks instead
 
     >>> kc.diff(m, kc.learn(d, "decision", "nb")).upper < 0.2
     True
@@ -122,6 +133,9 @@ def diff(
     from kcshell.reasoning.queries.left_out import with_left_out
     from kcshell.reasoning.queries.verdicts import disagreement
 
+    if structure or comparing.has_structure(a, b):
+        comparing.refuse({"--label": label, "--under": under, "--eps": eps}, "structures")
+        return comparing.structural_diff(a, b, Scope.of(common))
     scope, (a, b) = Scope.of(common), _alike(a, b, label)
     rest = scope.number(eps, exact, confidence), scope.budget, under, scope.seed
     found = differences.diff(a, b, scope.given, *rest)

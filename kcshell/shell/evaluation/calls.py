@@ -16,6 +16,7 @@ from kcshell.shell.language.syntax import Node, shorten
 from kcshell.shell.language.tokens import SourceError
 from kcshell.shell.language.vocabulary import CLAIMING
 from kcshell.shell.session import Assumption, Reply
+from kcshell.structures.equivalence import StructureDifference
 from kcshell.structures.posterior.averaging import Structures
 
 
@@ -47,6 +48,7 @@ def invoke(context: Context, call: Node) -> Reply:
             reply = reply._replace(under=slots[0].node.text)
     # A claim passes on the restrictions of its evidence, and none bear on structures.
     of_structures = any(isinstance(value, Structures) for value in values.values())
+    of_structures |= isinstance(reply.value, StructureDifference)
     if GIVEN in command.options and command.name not in CLAIMING and not of_structures:
         reply = restricted(context, reply)
     return reply
