@@ -122,4 +122,4 @@ def test_much_evidence_on_a_hidden_chain_is_exact(folder):
 
 def test_impossible_evidence_is_an_error(kcshell):
     run = kcshell("-e", f"{NET}; prob rain == yes --given wet == no & slip == yes")
-    assert run.status == 2 and "no weight" in run.err
+    assert run.status == 2 and "probability 0" in run.err
