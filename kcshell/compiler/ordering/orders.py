@@ -25,6 +25,9 @@ from kcshell.compiler.variable_order import VariableOrder
 from kcshell.jit import kernel
 from kcshell.models.sums import FAR, Comparison
 
+_LONG_SUM = 300
+"""A sum over this many features is nearly always smooth."""
+
 _MOST_MOVES = 200_000
 """About a fifth of a second of annealing, past which diagrams hardly shrink."""
 
@@ -276,8 +279,13 @@ def tuned_layout(
     measure: Measure,
     eps: float,
     budget: Budget,
+    diagrams: bool = True,
 ) -> VariableOrder:
-    """An order for compiling the comparisons to a gap of `eps`, which is 0 for an exact diagram."""
+    """An order for compiling the comparisons to a gap of `eps`, which is 0 for an exact diagram.
+
+    Unless `diagrams` are needed, long and finite sums get no annealing: the characteristic function is
+    likely to bound them, and that gains nothing from it.
+    """
     largest = max((term.values.size for comparison in comparisons for term in comparison.terms), default=0)
     fronts = frontiers(narrow, graph.scopes)
     blocks = max(math.prod(narrow.arities[i] for i in front) for front in fronts)
@@ -291,6 +299,10 @@ def tuned_layout(
     else:
         numbers = {name: i for i, name in enumerate(graph.arities)}
         order, limit = [numbers[name] for name in narrow.names], len(narrow)
+    if not diagrams and len(order) >= _LONG_SUM and len(comparisons) <= 2:
+        terms = (term for comparison in comparisons for term in comparison.terms)
+        if all(np.abs(term.values).max() < FAR for term in terms):
+            return graph.layout(order)
     width = _WIDTH * math.sqrt(len(order)) / max(eps, 1e-9)
     shape = np.array([traits[:, _LOG_ARITY].sum(), width, _BLOCK_COST, limit])
     return graph.layout(_improved(graph, order, traits, shape, 2.0, budget))

@@ -52,12 +52,14 @@ def encode(
     budget: Budget,
     eps: float | None = None,
     order: Sequence[str] = (),
+    diagrams: bool = True,
 ) -> Problem:
     """Ground the formulas and order the features: for diagrams at a gap of `eps`, or for few blocks if None.
 
     The features of `order` come first. Otherwise those of a generator do, or of the largest snapshot.
+    Without `diagrams`, only bounds on a number are wanted, by any method.
     """
-    return _ordered(_grounded(formulas, weighted.space, budget), weighted, budget, eps, order)
+    return _ordered(_grounded(formulas, weighted.space, budget), weighted, budget, eps, order, diagrams)
 
 
 def _ordered(
@@ -66,6 +68,7 @@ def _ordered(
     budget: Budget,
     eps: float | None,
     order: Sequence[str],
+    diagrams: bool = True,
 ) -> Problem:
     space, measure = weighted.space, weighted.measure
     for name in order:
@@ -95,7 +98,7 @@ def _ordered(
         ordered = tuple(dict.fromkeys([*order, *layout.names]))
         layout = VariableOrder(ordered, tuple(space.features[name].arity for name in ordered))
     elif eps is not None:
-        layout = tuned_layout(graph, layout, comparisons, measure, eps, budget)
+        layout = tuned_layout(graph, layout, comparisons, measure, eps, budget, diagrams)
     if weighted.rows is not None:
         features = [space.features[name] for name in layout.names]
         measure = Measure(automaton=rows_generator(weighted.rows, features, budget))

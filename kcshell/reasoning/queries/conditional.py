@@ -56,7 +56,9 @@ class Conditional:
     def of(
         cls, formula: Formula, given: Formula, weighted: WeightedSpace, precision: Precision, budget: Budget
     ) -> "Conditional":
-        problem = encode([formula, given], weighted, budget, 0.0 if precision.exact else precision.eps)
+        eps = 0.0 if precision.exact else precision.eps
+        diagrams = eps < 0.001 or precision.method == "relative"
+        problem = encode([formula, given], weighted, budget, eps, diagrams=diagrams)
         formula, given = problem.formulas
         region = all_of(filter(problem.is_constraint, conjuncts(given)))
         others = [part for part in conjuncts(given) if not problem.is_constraint(part)]
