@@ -18,8 +18,8 @@ import numpy as np
 import kcshell as kc
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
-from kcshell.models.inference.observations import Observations
 from kcshell.reasoning.formulas import all_of, member
+from kcshell.reasoning.queries.observations import Observations
 from scripts.benchmarks.common import DATA, run_sections, tan
 
 TANS = {"soybean": (30,), "kr-vs-kp": (16, 30), "splice": (30, 60), "dna": (30, 60, 180), "ad": (30, 1000)}

@@ -16,13 +16,13 @@ from kcshell.budget import Budget
 from kcshell.errors import KcshellError, suggestion
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
-from kcshell.models.inference.observations import Observations
 from kcshell.models.spelling import MISSING
 from kcshell.models.table import Row, Table
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.formulas import Decision, Formula, all_of, member
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.left_out import with_left_out
+from kcshell.reasoning.queries.observations import Observations
 from kcshell.reasoning.queries.quantities import probability
 from kcshell.reasoning.results import Probability, rounded, strictly_between
 from kcshell.reasoning.solving.rows import free_names, holds_in

@@ -1,26 +1,25 @@
-"""What a classifier makes of a partial instance: its decision now, after one more observation, or after many.
-
-The joint probabilities of all unobserved features come from one pass up a bucket tree and one down it
-(Kask, Dechter, Larrosa and Dechter, 2005).
-"""
+"""A classifier's decision on a partial instance: now, after one more observation, or after many."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
 from kcshell.arrays import Floats, Ints
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
-from kcshell.models.classifier import IMPOSSIBLE, Classifier, Distribution, Scores
+from kcshell.models.classifier import IMPOSSIBLE, TIE_TOLERANCE, Classifier, Distribution, Scores
 from kcshell.models.factors import ROUNDOFF, Factor
-from kcshell.models.features import Instance
+from kcshell.models.features import Feature, Instance
+from kcshell.models.inference.bucket_trees import BucketTree
 from kcshell.models.inference.elimination import elimination_order, sum_out
 from kcshell.models.inference.missing_values import averaged, partial_scores
+from kcshell.models.prediction import predict
 from kcshell.models.spelling import MISSING
+from kcshell.models.table import Table
 
-_BYTES_PER_CELL = 24
+_BYTES_PER_CELL = 48
 _AVERAGING_ERROR = 1e-12
 
 
@@ -45,20 +44,30 @@ class Observations:
     def _joints(self, factors: Sequence[Factor], names: Iterable[str]) -> dict[str, Floats]:
         wanted = set(names)
         arities = {f.name: f.arity for f in self.model.features if f.name in wanted}
-        return _marginals(factors, arities, len(self.model.labels), self.budget)
+        return _marginals(factors, arities, self.model.target, self.budget)
 
     @cached_property
     def decision(self) -> int:
         """The position of the label. Evidence of probability zero is an error."""
         model, first = self.model, next(iter(self.joints.values()), None)
-        logs = np.logaddexp.reduce(first) if first is not None else np.zeros(1)
-        if first is None and self._joint:
-            logs = self._joint[0].logs
-        if np.max(logs) == -np.inf:
+        if self._joint and (self._joint[0].logs if first is None else first).max() == -np.inf:
             raise KcshellError("this instance is impossible: the model gives its values probability 0")
         if first is None:
             return int(model.decide(self.codes, 1)[0])
-        return int(model.decide_logs(logs[None] if model.is_generative else self._averages[0])[0])
+        logs = np.logaddexp.reduce(first)[None] if model.is_generative else self._averages[0]
+        return int(self._decide(logs, [{}])[0])
+
+    def _decide(self, logs: Floats, additions: Sequence[Instance]) -> Ints:
+        """The decisions on the instance with each addition. Close calls are left to `predict` itself."""
+        model = self.model
+        decisions, scores = model.decide_logs(logs), logs + model.scores.bias / model.scores.scale
+        rivals = (scores > scores.max(axis=1, keepdims=True) - 2 * TIE_TOLERANCE).sum(axis=1)
+        if len(close := np.flatnonzero(rivals > 1)):
+            self.budget.reserve(64 * len(close) * len(model.features), "deciding the close calls")
+            now = {f.name: self.instance.get(f.name, "\0") for f in model.features}
+            rows = Table.of([{**now, **additions[i]} for i in close.tolist()], list(now))
+            decisions[close] = predict(model, rows, self.budget).decisions
+        return decisions
 
     @cached_property
     def _averages(self) -> tuple[Floats, dict[str, Floats]]:
@@ -73,11 +82,11 @@ class Observations:
 
     def next_decisions(self, names: Sequence[str]) -> dict[str, Ints]:
         """For each of these features, the decision at each value if it alone is observed."""
-        if len(self.unobserved) <= 1:  # a whole instance is decided by the integer scores
-            values = {name: np.arange(self.unobserved[name].arity, dtype=np.int32) for name in names}
-            return {n: self.model.decide({**self.codes, n: v}, len(v)) for n, v in values.items()}
+        if not names:
+            return {}
         scores = self.joints if self.model.is_generative else self._averages[1]
-        decisions = self.model.decide_logs(np.concatenate([scores[name] for name in names]))
+        additions = [{name: value} for name in names for value in self.unobserved[name].values]
+        decisions = self._decide(np.concatenate([scores[name] for name in names]), additions)
         return dict(zip(names, np.split(decisions, np.cumsum([len(scores[n]) for n in names])), strict=False))
 
     def classifier(self, names: Sequence[str]) -> Classifier:
@@ -88,7 +97,7 @@ class Observations:
             hidden = {name: f.arity for name, f in self.unobserved.items() if name in rest}
             arities = {name: f.arity for name, f in self.unobserved.items()}
             steps = elimination_order([factor.scope for factor in joint], list(hidden), arities)
-            size = 2 * _BYTES_PER_CELL * len(model.labels) * steps.cells
+            size = _BYTES_PER_CELL * len(model.labels) * steps.cells
             self.budget.reserve(size, "summing out the features that --observe leaves out")
             joint = _restricted(sum_out(joint, steps.order, self.budget), {})
         factors = weights = tuple(joint)
@@ -149,45 +158,20 @@ def _restricted_scores(scores: Scores, codes: Mapping[str, int]) -> Scores:
 
 
 def _marginals(
-    factors: Sequence[Factor], arities: Mapping[str, int], labels: int, budget: Budget
+    factors: Sequence[Factor], arities: Mapping[str, int], target: Feature, budget: Budget
 ) -> dict[str, Floats]:
-    """For each variable, the factors' product with the others summed out, shape (values, labels).
-
-    Variables are numbered in the order of elimination and axes are sorted, so a bucket's own comes first.
-    """
+    """For each variable, the factors' product with the others summed out, shape (values, labels)."""
+    if not arities:
+        return {}
     order = elimination_order([factor.scope for factor in factors], list(arities), arities).order
-    ranks = {name: rank for rank, name in enumerate(order)}
-    buckets: list[list[tuple[list[int], Floats]]] = [[] for _ in range(len(order) + 1)]
-    for factor in factors:
-        axes = [ranks[name] for name in factor.scope]
-        logs = factor.logs.transpose(*sorted(range(len(axes)), key=axes.__getitem__), -1)
-        buckets[min(axes, default=-1)].append((sorted(axes), logs))
-    scopes, beliefs, messages, size = [], [], [], 0
-    for rank in range(len(order)):
-        scope = sorted({rank}.union(*(own for own, _ in buckets[rank])))
-        shape = [arities[order[axis]] for axis in scope]
-        size += _BYTES_PER_CELL * labels * math.prod(shape)
-        budget.reserve(size, "summing out the unobserved features")
-        belief = np.zeros((*shape, labels))
-        for own, logs in buckets[rank]:
-            belief += logs.reshape(*(n if a in own else 1 for a, n in zip(scope, shape, strict=True)), -1)
-        scopes.append(scope)
-        beliefs.append(belief)
-        messages.append(np.logaddexp.reduce(belief))
-        buckets[min(scope[1:], default=-1)].append((scope[1:], messages[-1]))
-    total = reduce(np.add, (logs for _, logs in buckets[-1]), np.zeros(labels))
-
-    def onto(rank: int, kept: Sequence[int]) -> Floats:
-        others = tuple(axis for axis, variable in enumerate(scopes[rank]) if variable not in kept)
-        summed: Floats = beliefs[rank]
-        for axis in reversed(others):
-            summed = np.logaddexp.reduce(summed, axis)
-        return summed
-
-    for rank in reversed(range(len(order))):
-        budget.check()
-        shared, message = scopes[rank][1:], messages[rank]
-        beliefs[rank] += (onto(shared[0], shared) if shared else total) - np.where(
-            message > -np.inf, message, 0
-        )
-    return {name: onto(rank, [rank]) for name, rank in ranks.items()}
+    tables = [
+        ((*f.scope, target.name), f.logs) if f.logs.shape[-1] > 1 else (f.scope, f.logs[..., 0])
+        for f in factors
+    ]
+    tree, columns = BucketTree(tables, [*order, target.name], {**arities, target.name: target.arity}), []
+    for label in range(target.arity):
+        done = tree.eliminate(tree.allowing({target.name: np.arange(target.arity) == label}), budget)
+        with np.errstate(divide="ignore"):
+            columns.append(np.log(tree.marginals(done, budget)) + done.log_total)
+    logs = np.stack(columns, axis=1)
+    return {name: logs[tree.slices[name]] for name in arities}
