@@ -6,14 +6,16 @@ decision on (e, h) is that on e. The classifier is restricted to h, which makes 
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from kcshell.arrays import Floats, Ints
 from kcshell.budget import Budget
-from kcshell.errors import KcshellError, suggestion
+from kcshell.errors import BudgetError, KcshellError, suggestion
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING
@@ -24,7 +26,7 @@ from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.left_out import with_left_out
 from kcshell.reasoning.queries.observations import Observations
 from kcshell.reasoning.queries.quantities import probability
-from kcshell.reasoning.results import Probability, rounded, strictly_between
+from kcshell.reasoning.results import Probability, Quantity, rounded, strictly_between
 from kcshell.reasoning.solving.rows import free_names, holds_in
 
 _UNSETTLED = "where `alters` has no number, the exact one took too long; `set timeout` allows more time"
@@ -42,12 +44,6 @@ class SameDecision(Probability):
     alters: Mapping[str, float | None] = field(default_factory=dict)
     altered_by: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
-    def narrowed(self, bound: Fraction, budget: Budget, confidence: float | None) -> "SameDecision":
-        assert self.refine
-        finer = self.refine(bound, budget, confidence)
-        own = {part.name: getattr(finer, part.name) for part in fields(finer)}
-        return replace(replace(self, **own), under=self.under, identity=self.identity)
-
 
 @dataclass(frozen=True, eq=False)
 class SameDecisionQuery:
@@ -56,7 +52,10 @@ class SameDecisionQuery:
     answer: SameDecision
 
     def __call__(self, bound: Fraction, budget: Budget, confidence: float | None = None) -> SameDecision:
-        return replace(self.answer.narrowed(bound, budget, confidence), refine=self)
+        answer = self.answer
+        assert answer.refine
+        finer = replace(answer, **_fields_of(answer.refine(bound, budget, confidence)))
+        return replace(finer, under=answer.under, identity=answer.identity, refine=self)
 
 
 def same_decision(
@@ -74,48 +73,52 @@ def same_decision(
     evidence, under = Observations(model, instance, budget), model if under is None else under
     names, decision = _to_observe(evidence, observe), evidence.decision
     given = _still_open(given, evidence)
-    same = Decision(evidence.classifier(names), decision)
     own = under is model and not conjuncts(given)
-    if not names and not conjuncts(given):
-        found = Probability.of(Fraction(1), under=under)
-    elif own:
-        found = probability(same, given, precision, budget, same.model, seed)
-    else:
-        seen = (
-            member(f, [f.values[evidence.codes[f.name]]]) for f in model.features if f.name in evidence.codes
-        )
-        given = all_of([given, *seen])
-        found = probability(same, given, precision, budget, under, seed)
-        found = with_left_out(found, same, given, under, tables, budget)
+    if not own:
+        seen = (f for f in model.features if f.name in evidence.codes)
+        given = all_of([given, *(member(f, [f.values[evidence.codes[f.name]]]) for f in seen)])
+    same = Decision(evidence.classifier(names), decision)
 
-    alters: dict[str, float | None] = {}
-    altered_by, patient = {}, budget.within(precision.patience)
+    # These go first, since the bounds can make do with whatever time is left.
+    alters: dict[str, float | None] = dict.fromkeys(names, 0.0)
+    altered_by, brief = {}, budget.share(1 / 2).within(precision.patience)
     for name, decisions in evidence.next_decisions(names).items():
         feature, logs = evidence.unobserved[name], evidence.joints[name]
-        altering: Ints = np.flatnonzero(
-            (decisions != decision) & ((logs.max(axis=1) > -np.inf) | (under is not model))
-        )
-        values = {feature.values[value]: model.labels[decisions[value]] for value in altering}
-        if not values:
-            alters[name] = 0.0
-        elif own:
-            alters[name] = _share(logs, altering)
-        else:
-            chance = probability(member(feature, values), given, Precision(exact=True), patient, under, seed)
-            alters[name] = chance.lower if chance.exact else None
-        if alters[name] != 0:
-            altered_by[name] = values
+        possible = logs.max(axis=1) > -np.inf if under is model else True
+        altering: Ints = np.flatnonzero((decisions != decision) & possible)
+        if values := {feature.values[value]: model.labels[decisions[value]] for value in altering}:
+            chance = _share(logs, altering) if own else _exactly(member(feature, values), given, under, brief)
+            if chance != 0:
+                alters[name], altered_by[name] = chance, values
+
+    if not own:
+        found = probability(same, given, precision, budget, under, seed)
+        found = with_left_out(found, same, given, under, tables, budget)
+    elif names:
+        found = probability(same, given, precision, budget, same.model, seed)
+    else:
+        found = Probability.of(Fraction(1), under=under)
 
     ranked = sorted(alters, key=lambda name: (name not in altered_by, -(alters[name] or 0)))
-    notes = [*_unread(evidence), *[_UNSETTLED] * (None in alters.values())]
+    notes = (*_unread(evidence), *[_UNSETTLED] * (None in alters.values()), *found.notes)
     answer = SameDecision(
-        **{part.name: getattr(found, part.name) for part in fields(found)},
+        **_fields_of(found) | {"under": under, "notes": notes},
         decision=model.labels[decision],
         alters={name: alters[name] for name in ranked},
         altered_by={name: altered_by[name] for name in ranked if name in altered_by},
     )
-    answer = replace(answer, under=under, notes=(*notes, *found.notes))
-    return replace(answer, refine=SameDecisionQuery(answer)) if found.refine and not found.exact else answer
+    return replace(answer, refine=SameDecisionQuery(answer)) if found.refine else answer
+
+
+def _fields_of(quantity: Quantity) -> dict[str, Any]:
+    return {part.name: getattr(quantity, part.name) for part in fields(quantity)}
+
+
+def _exactly(formula: Formula, given: Formula, under: object, budget: Budget) -> float | None:
+    with suppress(BudgetError):
+        found = probability(formula, given, Precision(exact=True), budget, under, seed=0)
+        return found.lower if found.exact else None
+    return None
 
 
 def _to_observe(evidence: Observations, observe: Sequence[str]) -> list[str]:
