@@ -184,11 +184,12 @@ class Rule:
 
 @dataclass(frozen=True, kw_only=True)
 class Region:
-    """Conditions that hold for about `share` of an event, which occurs at about `rate` within them."""
+    """Conditions that hold for `share` of an event, which has `rate` within them; `exact` if counted."""
 
     conditions: tuple[Condition, ...]
     share: float
     rate: float
+    exact: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,7 +208,7 @@ class Swap:
 
 @dataclass(frozen=True, kw_only=True)
 class Difference(Probability):
-    """How often two disagree. Every input of a rule is proved to; `regions` are estimated from samples."""
+    """How often two disagree. Every input of a rule is proved to; `regions` are found in samples."""
 
     rules: tuple[Rule, ...] = ()
     regions: tuple[Region, ...] = ()

@@ -12,7 +12,7 @@ from kcshell.models.table import Table
 from kcshell.reasoning.compiled import CompiledModel
 from kcshell.reasoning.encoding.distributions import resolve_distribution
 from kcshell.reasoning.explaining.explainer import Explainer
-from kcshell.reasoning.explaining.regions import regions
+from kcshell.reasoning.explaining.regions import counted, regions
 from kcshell.reasoning.explaining.rules import covering_rules
 from kcshell.reasoning.formulas import Formula, decides
 from kcshell.reasoning.precision import Precision
@@ -50,7 +50,7 @@ def diff(
         found = search(disagreement(a, b, by_label=True), given, searching)
         answer = replace(answer, witnesses=found.witnesses)
     hurried = precision.confidence is not None or not weight.met
-    budget = budget.within(_HURRIED_SECONDS if hurried else _DESCRIBING_SECONDS)
+    whole, budget = budget, budget.within(_HURRIED_SECONDS if hurried else _DESCRIBING_SECONDS)
     if not answer.witnesses or not answer.witnesses[0].instance:
         return answer
     with suppress(BudgetError):
@@ -62,7 +62,12 @@ def diff(
             rows = RowEvaluator(samples, budget, weighted.space)
             answer = replace(answer, swaps=_swaps(a, b, rows, formula, given, exact=False))
         features = list(weighted.space.features.values())
-        answer = replace(answer, regions=tuple(regions(features, samples, differs, budget)))
+        places = regions(features, samples, differs, budget)
+        if weighted.rows is not None:
+            rows = rows_for(weighted.rows, whole, formula, given)
+            allowed = rows.holds(given)
+            places = counted(places, weighted.rows.select(allowed), rows.holds(formula)[allowed])
+        answer = replace(answer, regions=tuple(places))
         if differs.any():
             explainer = Explainer(formula, given, budget)
             answer = replace(

@@ -37,10 +37,20 @@ def regions(features: Sequence[Feature], table: Table, event: Bools, budget: Bud
         if not (conditions := _grown(features, samples, event, left, budget)):
             break
         inside = samples.inside(conditions)
-        share, rate = float(inside[event].mean()), float(event[inside].mean())
-        found.append(Region(conditions=tuple(conditions), share=share, rate=rate))
+        found.append(_measured(conditions, inside, event, exact=False))
         left = left & ~inside
     return found
+
+
+def counted(found: Sequence[Region], table: Table, event: Bools) -> list[Region]:
+    """The same regions, with their shares and rates among all the rows that the samples were drawn from."""
+    rows = Samples(table, {condition.feature for region in found for condition in region.conditions})
+    return [_measured(each.conditions, rows.inside(each.conditions), event, exact=True) for each in found]
+
+
+def _measured(conditions: Sequence[Condition], inside: Bools, event: Bools, exact: bool) -> Region:
+    share, rate = float(inside[event].mean()), float(event[inside].mean())
+    return Region(conditions=tuple(conditions), share=share, rate=rate, exact=exact)
 
 
 def _grown(

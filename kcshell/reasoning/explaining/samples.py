@@ -23,5 +23,6 @@ class Samples:
         inside = np.ones_like(self.known)
         for condition in conditions:
             marks = np.array([value in condition.values for value in condition.feature.values])
-            inside &= marks[self.codes[condition.feature.name]]
+            codes = self.codes[condition.feature.name]
+            inside &= marks[codes] & (codes >= 0)
         return inside

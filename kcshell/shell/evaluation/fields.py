@@ -118,7 +118,7 @@ def read(session: Session, result: Reply, keys: Sequence[str]) -> Field:
             doubt = "comes from a query that left rows unsettled; their advice says why"
     elif "estimate" in path and path[-1] in ("value", "lower", "upper"):
         doubt = "is not proved; assert the number itself, with --confidence"
-    elif path[0] == "regions" and isinstance(value, float):
+    elif path[0] == "regions" and isinstance(value, float) and not holder.get("exact"):
         doubt = "is only an estimate; assert a `prob` under the region's conditions"
     elif path[-1] == "share" and holder.get("exact") is False:
         doubt = "is only an estimate; assert a `prob` of the two decisions"

@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 from hypothesis import given, settings
 
+import kcshell as kc
 from kcshell.budget import Budget
 from kcshell.reasoning.explaining.differences import diff
 from kcshell.reasoning.precision import Precision
@@ -32,3 +34,19 @@ def test_diff_bounds_the_disagreement_and_its_rules_are_prime(route, world):
         inside = [x for x in allowed if all(x[c.feature.name] in c.values for c in region.conditions)]
         share = sum(a.weight(x) for x in inside if differs(x)) / total / truth
         assert region.share == pytest.approx(share, abs=0.03 / truth**0.5)
+
+
+def test_regions_under_a_table_are_counted():
+    cells = np.random.default_rng(0).integers(3, size=(3, 301))
+    x, y, z = cells
+    table = kc.table(dict(zip("xyz", cells, strict=True)))
+    a, b, c = (kc.feature(table, name) for name in "xyz")
+    found = kc.diff((a == 0) & ((b != 0) | (c == 1)), a == 1, given=c != 2).regions
+    differs = (((x == 0) & ((y != 0) | (z == 1))) != (x == 1)) & (z != 2)
+    assert found
+    for region in found:
+        inside = z != 2
+        for condition in region.conditions:
+            inside &= np.isin(cells["xyz".index(condition.feature.name)], [*map(int, condition.values)])
+        assert region.exact
+        assert (region.share, region.rate) == (inside[differs].mean(), differs[inside].mean())
