@@ -177,7 +177,7 @@ SCHEMA = {
     "adverse factor": Record(attributions.AdverseFactor, "feature value points"),
     "notices": Record(notices.Notices, f"{_TABLE} answers met ignored method"),
     "rule": Record(results.Rule, "fixed conditions"),
-    "region": Record(results.Region, "conditions share rate"),
+    "region": Record(results.Region, "conditions share rate exact"),
     "condition": Record(results.Condition, "feature values"),
     "shap": Record(
         attributions.Attribution,
