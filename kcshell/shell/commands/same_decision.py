@@ -9,7 +9,7 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.prediction import require_readable
 from kcshell.models.table import Table
-from kcshell.reasoning.queries.same_decision import SameDecision, same_decision
+from kcshell.reasoning.queries.same_decision import SameDecision
 from kcshell.shell.commands.row_answers import for_rows
 from kcshell.shell.commands.topics import Topic
 from kcshell.shell.evaluation.kinds import Confidence, Eps, Exact, FeatureName, SeparateRows, Under
@@ -40,6 +40,8 @@ def sdp(
     >>> 0.5 < kc.sdp(m, {"sex": "female", "housing": "rent"}).lower < 1
     True
     """
+    from kcshell.reasoning.queries.same_decision_bounds import same_decision
+
     scope = Scope.of(common)
     precision = scope.number(eps, exact, confidence)
     if isinstance(rows, Table):
