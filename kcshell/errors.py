@@ -26,6 +26,34 @@ class BudgetError(KcshellError):
     """Time or memory ran out. Queries catch it and answer with what they have proved so far."""
 
 
+class RowError(KcshellError):
+    """One instance has no answer. In a table that row gets this `status`, and the others are answered."""
+
+    status = ""
+
+
+class ExcludedError(RowError):
+    """The instance breaks the assumptions."""
+
+    status = "excluded"
+
+
+class AlreadyError(RowError):
+    """The instance has the decision that a change was to reach."""
+
+    status = "already"
+
+
+class UnsettledError(RowError):
+    """The instance has a value that can be neither read nor summed out."""
+
+    status = "unsettled"
+
+
+class TooWideError(UnsettledError, BudgetError):
+    """Summing it out would take too much memory."""
+
+
 class FailedAssertions(KcshellError, AssertionError):
     """A script has assertions that failed or stayed unknown. `verdicts` lists them."""
 

@@ -102,7 +102,7 @@ def instance(values: Mapping[str, object]) -> Instance:
     if hasattr(values, "to_frame") and getattr(values, "name", None) is not None:  # a row of a frame
         known = _table(values.to_frame().T).identities.at(0)
         return Row(row, replace(known, row=known.source_row))
-    return Row(row, values.identity) if isinstance(values, Row) else row
+    return Row(row, values.identity, values.typed) if isinstance(values, Row) else row
 
 
 def rows(data: Frame) -> Table | Instance:

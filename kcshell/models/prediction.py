@@ -5,15 +5,19 @@ from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 
-from kcshell.arrays import Bools, Floats, Ints
+from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
-from kcshell.models.classifier import IMPOSSIBLE, Classifier
+from kcshell.models.classifier import IMPOSSIBLE, TIE_TOLERANCE, Classifier
+from kcshell.models.derivation import by_pattern
 from kcshell.models.inference.missing_values import partial_scores
 from kcshell.models.spelling import MISSING
 from kcshell.models.table import Identified, Table
 
 _FEW_ROWS = 10
+
+NO_VALUE = "\0"
+"""Stands for a feature that an instance leaves out. No model knows it, so it is summed out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,34 @@ def predict(model: Classifier, table: Table, budget: Budget | None = None) -> Pr
     return Predictor(model, table, budget or Budget()).predict(model)
 
 
+def decide_rows(model: Classifier, codes: Mapping[str, Indices], count: int, budget: Budget) -> Ints:
+    """The decisions of `predict`, where a code of -1 is unknown; -1 if the model cannot sum that out."""
+    decisions = model.decide(codes, count)
+    if len(rows := np.flatnonzero(np.logical_or.reduce([column < 0 for column in codes.values()]))):
+        if model.distribution is None:
+            decisions[rows] = -1
+        else:
+            logs = partial_scores(model, codes, rows, budget)
+            decisions[rows] = _decide_partial(model, codes, rows, logs, budget)
+    return decisions
+
+
+def _decide_partial(
+    model: Classifier, codes: Mapping[str, Indices], rows: Ints, logs: Floats, budget: Budget
+) -> Ints:
+    """A close call is left to the integer scores of the summed-out classifier, which explanations are about.
+
+    Only if that does not fit in memory, so that nothing explains the row, does floating point decide it.
+    """
+    decisions, scores = model.decide_logs(logs), logs + model.scores.bias / model.scores.scale
+    close = (scores > scores.max(axis=1, keepdims=True) - 2 * TIE_TOLERANCE).sum(axis=1) > 1
+    for smaller, own in by_pattern(model, codes, rows[close], budget) if close.any() else ():
+        if isinstance(smaller, Classifier):
+            known = {feature.name: codes[feature.name][own] for feature in smaller.features}
+            decisions[np.searchsorted(rows, own)] = smaller.decide(known, len(own))
+    return decisions
+
+
 class Predictor:
     """Applies classifiers with the features and labels of `first` to one table.
 
@@ -101,7 +133,7 @@ class Predictor:
         logs = np.where(totals == IMPOSSIBLE, -np.inf, (totals - model.scores.bias) / model.scores.scale)
         if len(rows := self._incomplete):  # their totals mean nothing
             logs[rows] = partial_scores(model, self._codes, rows, self._budget)
-            decisions[rows] = model.decide_logs(logs[rows])
+            decisions[rows] = _decide_partial(model, self._codes, rows, logs[rows], self._budget)
         if model.points is not None:
             found = decisions, np.full(logs.shape, np.nan), np.zeros(len(logs), np.bool_), self._unknown
             return Prediction(

@@ -233,14 +233,17 @@ class Identified(Displayed):
 
 
 class Row(dict[str, str]):
-    """An instance that was taken from a table. `row | changes` is still about that row."""
+    """An instance that was taken from a table. `row | changes` is still about that row.
 
-    def __init__(self, cells: Instance, identity: RowIdentity) -> None:
+    `typed` names the changed cells, in which a word that a model does not know is a mistake.
+    """
+
+    def __init__(self, cells: Instance, identity: RowIdentity, typed: tuple[str, ...] = ()) -> None:
         super().__init__(cells)
-        self.identity = identity
+        self.identity, self.typed = identity, typed
 
     def __or__(self, changes: Instance) -> "Row":  # type: ignore[override]
-        return Row({**self, **changes}, self.identity)
+        return Row({**self, **changes}, self.identity, (*self.typed, *changes))
 
     @property
     def cells(self) -> dict[str, str]:

@@ -34,6 +34,24 @@ class Answer(Identified):
     method: str = ""
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class InstanceAnswer(Answer):
+    """About one instance. Its `unknown` features are summed out, and stay so while the others vary."""
+
+    unknown: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unanswered(InstanceAnswer):
+    """A row of a table that is "excluded", "already" or "unsettled". Its note says why."""
+
+    status: str
+
+    @property
+    def met(self) -> bool:
+        return self.status != "unsettled"
+
+
 class Outcome(StrEnum):
     HOLDS = "holds"
     FAILS = "fails"
@@ -217,7 +235,7 @@ class Difference(Probability):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explanation(Answer):
+class Explanation(InstanceAnswer):
     """Each rule fixes some features to the instance's values, and that forces `decision`.
 
     `complete` says that no other reason exists. Without `met`, the budget ran out before a reason was
@@ -238,7 +256,7 @@ class Explanation(Answer):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Flip(Answer):
+class Flip(InstanceAnswer):
     """Each change to `instance` gives its one of `decisions`. The first is the shortest, at `distance`."""
 
     instance: Instance
@@ -251,7 +269,7 @@ class Flip(Answer):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FeatureSet(Answer):
+class FeatureSet(InstanceAnswer):
     """The features in every reason if `necessary`, or else in some. Unless `complete`, there may be more."""
 
     decision: str | bool

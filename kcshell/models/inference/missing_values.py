@@ -13,10 +13,12 @@ import numpy as np
 
 from kcshell.arrays import Floats, Indices, Ints
 from kcshell.budget import Budget
+from kcshell.errors import UnsettledError
 from kcshell.models.classifier import Classifier
-from kcshell.models.factors import Factor
+from kcshell.models.factors import ROUNDOFF, Factor
 from kcshell.models.inference.elimination import elimination_order, sum_out
 from kcshell.models.inference.marginals import marginal
+from kcshell.models.network import Network
 
 _ROW = "\0row"
 _BATCH_CELLS = 2**22
@@ -27,7 +29,7 @@ def partial_scores(model: Classifier, codes: Mapping[str, Indices], rows: Ints, 
     if model.is_generative:
         return log_joints(model, codes, rows, budget)
     known = {name: column[rows] for name, column in codes.items()}
-    shares = {name: _shares(model, name, budget) for name, column in known.items() if column.min() < 0}
+    shares = {name: value_shares(model, name, budget) for name, column in known.items() if column.min() < 0}
     total = np.zeros((len(rows), len(model.labels)))
     for factor in model.factors:
         logs = factor.logs
@@ -40,11 +42,12 @@ def partial_scores(model: Classifier, codes: Mapping[str, Indices], rows: Ints, 
 
 def averaged(factor: Factor, shares: Mapping[str, Floats]) -> Factor:
     """The factor's mean over those of its features whose values have `shares`."""
-    logs = factor.logs
+    logs, error = factor.logs, factor.error
     for axis, name in reversed([*enumerate(factor.scope)]):
         if name in shares:
             logs = _mean(logs, axis, shares[name])
-    return Factor(tuple(name for name in factor.scope if name not in shares), logs)
+            error += 4 * (len(shares[name]) + 1) * factor.extent * ROUNDOFF
+    return Factor(tuple(name for name in factor.scope if name not in shares), logs, error)
 
 
 def _mean(logs: Floats, axis: int, shares: Floats) -> Floats:
@@ -52,10 +55,19 @@ def _mean(logs: Floats, axis: int, shares: Floats) -> Floats:
     return mean
 
 
-def _shares(model: Classifier, name: str, budget: Budget) -> Floats:
+def network_for(model: Classifier, unknown: str) -> Network:
+    """The network by which the model sums out this feature."""
+    if model.distribution is None:
+        raise UnsettledError(
+            "this model is a score with no distribution over its inputs; "
+            f'it cannot sum out "{unknown}", so give that a value which it knows'
+        )
+    return model.distribution.network
+
+
+def value_shares(model: Classifier, name: str, budget: Budget) -> Floats:
     """The probability of each value of a feature."""
-    advice = f'it cannot sum out "{name}", so give that a value which it knows'
-    factors = marginal(model.require_distribution(advice).network, [name], model.target.name, budget)
+    factors = marginal(network_for(model, name), [name], model.target.name, budget)
     shares: Floats = np.exp(sum(factor.logs for factor in factors)).sum(axis=-1)
     return shares
 

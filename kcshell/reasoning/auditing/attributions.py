@@ -6,11 +6,11 @@ from typing import Literal
 
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
-from kcshell.reasoning.results import Answer
+from kcshell.reasoning.results import InstanceAnswer
 
 
 @dataclass(frozen=True, kw_only=True)
-class Attribution(Answer):
+class Attribution(InstanceAnswer):
     """`base` plus all `values` is the natural log of P(label | instance) / P(against | instance).
 
     `base` is its mean over the `background` rows of `under` that count.
@@ -37,7 +37,8 @@ class Attribution(Answer):
 class Attributions(Table):
     """The columns are a row's number, its label, its rival, its base, and then one per feature.
 
-    A row without finite Shapley values has `?` for them and for its base.
+    A row without finite Shapley values has `?` for them and for its base. If any row has
+    `unknown` features, that lists them for each row, and so does one more column at the end.
     """
 
     background: int = 0
@@ -46,6 +47,7 @@ class Attributions(Table):
     method: str = ""
     unit: str = "log-odds"
     threshold: float | None = None
+    unknown: tuple[tuple[str, ...], ...] = ()
 
 
 Reference = Literal["cutoff", "all", "best"]
@@ -61,7 +63,7 @@ class AdverseFactor:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Notice(Answer):
+class Notice(InstanceAnswer):
     """Why `decision` is not `label`: its `score` against the decision does not pass the `threshold`.
 
     The `factors` come worst first, measured against `background` rows of `under`. `enough` says whether

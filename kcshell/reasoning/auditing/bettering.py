@@ -13,7 +13,7 @@ from kcshell.budget import Budget
 from kcshell.errors import BudgetError
 from kcshell.models.classifier import TIE_TOLERANCE, Classifier
 from kcshell.models.features import Feature
-from kcshell.models.inference.missing_values import partial_scores
+from kcshell.models.prediction import decide_rows
 from kcshell.models.spelling import MISSING
 from kcshell.models.sums import Comparison, Term, add
 from kcshell.models.table import Column, Table
@@ -128,11 +128,8 @@ class Bettering:
         return least
 
     def _reaches(self, rows: Ints, codes: Indices, picks: Ints) -> Bools:
-        model, named = self._model, dict(zip(self._names, codes, strict=False))
-        decisions = model.decide(named, len(rows))
-        if len(partial := np.flatnonzero((codes < 0).any(axis=0))):
-            decisions[partial] = model.decide_logs(partial_scores(model, named, partial, self._budget))
-        reached: Bools = decisions == self._label
+        named = dict(zip(self._names, codes, strict=False))
+        reached: Bools = decide_rows(self._model, named, len(rows), self._budget) == self._label
         return reached if self._space is None else reached & self._allowed(rows, picks)
 
     def _allowed(self, rows: Ints, picks: Ints) -> Bools:

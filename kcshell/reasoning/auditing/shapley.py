@@ -2,10 +2,11 @@
 
 A coalition is worth the mean log-odds of the background rows, once its features are given the instance's
 values. The log-odds is a sum of small tables and Shapley values are linear, so each table is a game of
-its own, among the few features that it reads.
+its own, among the few features that it reads. An unknown feature is summed out first, so it adds 0.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -16,11 +17,14 @@ from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier, best_labels
+from kcshell.models.derivation import by_pattern, rows_by_factor, unknown_by_row
 from kcshell.models.factors import Factor
 from kcshell.models.features import Instance
+from kcshell.models.prediction import require_readable
 from kcshell.models.spelling import MISSING, format_number
 from kcshell.models.table import Column, Table
 from kcshell.reasoning.auditing.attributions import Attribution, Attributions
+from kcshell.reasoning.explaining.partial_instances import Reducer
 from kcshell.reasoning.formulas import And, Formula
 
 Codes = Mapping[str, Indices]
@@ -64,13 +68,17 @@ class Background:
 
 @dataclass(frozen=True, eq=False)
 class _Solution:
-    """`values[row, feature]`. `zeros[row, factor]` marks a zero probability, which voids the row."""
+    """`values[row, feature]`. Two mappings have the void rows.
+
+    `zeros` gives a table in which the row meets a zero probability, and `unsettled` why it cannot be summed.
+    """
 
     labels: Ints
     rivals: Ints
     bases: Floats
     values: Floats
-    zeros: Bools
+    zeros: Mapping[int, Factor]
+    unsettled: Mapping[int, str]
 
 
 def shap(
@@ -78,20 +86,23 @@ def shap(
 ) -> Attribution:
     """The values of one instance, against the rows of `under` that satisfy `given`."""
     names = [feature.name for feature in model.features]
-    for name in (name for name in names if name not in instance):
-        raise KcshellError(f'the instance has no value for "{name}"')
-    codes = {f.name: np.array([f.index(instance[f.name], nearest=True)], np.int32) for f in model.features}
+    reduced = Reducer(model, given, instance, budget).reduced(instance)
+    codes = {
+        f.name: np.array([-1 if f.name in reduced.unknown else f.read(instance[f.name])], np.int32)
+        for f in model.features
+    }
     if restricts(given):
         from kcshell.reasoning.explaining.explainer import Explainer
 
-        Explainer(model, given, budget).case(instance, budget)
+        Explainer(reduced.subject, reduced.given, budget).case(reduced.known(instance), budget)
     background = background_of(model, under, given, budget)
     found = _solve(model, codes, 1, background, odds, budget)
-    for factor in np.flatnonzero(found.zeros[0]):
-        scope = ", ".join(f'"{name}"' for name in model.factors[factor].scope) or "the prior"
+    for factor in found.zeros.values():
+        scope = ", ".join(f'"{name}"' for name in factor.scope) or "the prior"
         raise KcshellError(_INFINITE.format(f"the instance meets in the table of {scope}"))
     return Attribution(
-        instance={name: instance[name] for name in names},
+        instance={name: instance.get(name, MISSING) for name in names},
+        unknown=reduced.unknown,
         label=model.labels[found.labels[0]],
         against=model.labels[found.rivals[0]],
         values=dict(zip(names, found.values[0].tolist(), strict=True)),
@@ -111,21 +122,23 @@ def shap_table(
     """The values of each row that satisfies `given`."""
     rows = np.flatnonzero(_satisfying(table, given, "table", budget))
     codes = {feature.name: table.column(feature.name).read(feature)[rows] for feature in model.features}
-    for name, column in codes.items():
-        for row in rows[column < 0][:1].tolist():
-            cells = table.row(row)
-            raise KcshellError(f'{cells.identity}: the model has no value "{cells[name]}" of "{name}"')
+    require_readable(model, table)
     background = background_of(model, under, given, budget)
     found = _solve(model, codes, len(rows), background, odds, budget)
     notes = list(background.notes)
     if len(rows) < len(table):
         notes.append(f"left out {len(table) - len(rows):,} rows that break what is assumed or given")
-    if voided := found.zeros.any(axis=1).sum():
-        notes.append(_INFINITE.format(f"{voided:,} of the rows, shown as {MISSING}, meet"))
-    columns = tuple(_columns(model, rows, found, budget))
+    if found.zeros:
+        notes.append(_INFINITE.format(f"{len(found.zeros):,} of the rows, shown as {MISSING}, meet"))
+    for cause, count in Counter(found.unsettled.values()).items():
+        notes.append(f"for {count:,} of the rows, shown as {MISSING}: {cause}")
+    unknown = tuple(unknown_by_row(codes, np.arange(len(rows))))
+    unknown = unknown if any(unknown) else ()
+    columns = tuple(_columns(model, rows, found, unknown, budget))
     return Attributions(
         columns,
         tuple(notes),
+        unknown=unknown,
         background=background.rows,
         under=under,
         method=_METHOD,
@@ -190,38 +203,70 @@ def _solve(
     labels, rivals = odds.pairs(model, codes, rows)
     places = {feature.name: place for place, feature in enumerate(model.features)}
     bases, values = np.zeros(rows), np.zeros((rows, len(places)))
-    zeros, each = np.zeros((rows, len(model.factors)), np.bool_), np.arange(rows)
-    for number, factor in enumerate(model.factors):
+    zeros: dict[int, Factor] = {}
+    groups, unsettled = models_for(model, codes, rows, budget)
+    for smaller, own in groups:
+        if smaller is not model and len(model.labels) > 2:
+            known = {feature.name: codes[feature.name][own] for feature in smaller.features}
+            labels[own], rivals[own] = odds.pairs(smaller, known, len(own))
+    for factor, own in rows_by_factor(groups).items():
         budget.reserve(48 * factor.logs.size, "the Shapley values")
         # A factor that is the same for every label has one column, which serves as both.
-        ours, theirs = labels % factor.logs.shape[-1], rivals % factor.logs.shape[-1]
+        ours, theirs = labels[own] % factor.logs.shape[-1], rivals[own] % factor.logs.shape[-1]
+        each, columns = np.arange(len(own)), [codes[name][own] for name in factor.scope]
+        met, added = np.zeros(len(own), np.bool_), np.zeros((len(factor.scope), len(own)))
         zero = np.isneginf(factor.logs)
         stacked = np.stack([np.where(zero, 0.0, factor.logs), zero], axis=-1)
         weights = _frequencies(background, factor.scope, factor.logs.shape[:-1])
         for coalition, means in _coalitions(stacked, weights, budget):
-            cells = tuple(codes[factor.scope[axis]] for axis in coalition)
-            at_rows = np.broadcast_to(means[cells], (rows, *stacked.shape[-2:]))
+            cells = tuple(columns[axis] for axis in coalition)
+            at_rows = np.broadcast_to(means[cells], (len(own), *stacked.shape[-2:]))
             (log, missed), (rival_log, rival_missed) = at_rows[each, ours].T, at_rows[each, theirs].T
-            zeros[:, number] |= missed + rival_missed > 0
+            met |= missed + rival_missed > 0
             if not coalition:
-                bases += log - rival_log
-            for axis, name in enumerate(factor.scope):
-                share = _share(len(factor.scope), len(coalition), axis in coalition)
-                values[:, places[name]] += share * (log - rival_log)
-    return _Solution(labels, rivals, bases, values, zeros)
+                bases[own] += log - rival_log
+            for axis in range(len(factor.scope)):
+                added[axis] += _share(len(factor.scope), len(coalition), axis in coalition) * (
+                    log - rival_log
+                )
+        for name, column in zip(factor.scope, added, strict=True):
+            values[own, places[name]] += column
+        for row in own[met].tolist():
+            zeros.setdefault(row, factor)
+    return _Solution(labels, rivals, bases, values, zeros, unsettled)
+
+
+def models_for(
+    model: Classifier, codes: Codes, rows: int, budget: Budget
+) -> tuple[list[tuple[Classifier, Ints]], dict[int, str]]:
+    """The classifier of each pattern of unknowns, with its rows; and why each other row has none."""
+    groups, unsettled, size = [], dict[int, str](), 0
+    shared = set(model.factors)
+    for smaller, own in by_pattern(model, codes, np.arange(rows), budget):
+        if isinstance(smaller, Classifier):
+            groups.append((smaller, own))
+            size += sum(2 * factor.logs.nbytes for factor in smaller.factors if factor not in shared)
+            shared.update(smaller.factors)
+            budget.reserve(size, "the tables with unknown features summed out")
+        else:
+            unsettled |= dict.fromkeys(own.tolist(), str(smaller))
+    return groups, unsettled
 
 
 def values_of(
-    tables: Sequence[Factor], codes: Codes, rows: int, background: Background, budget: Budget
+    tables: Mapping[Factor, Ints], codes: Codes, rows: int, background: Background, budget: Budget
 ) -> Floats:
-    """The values of a sum of finite tables that have no axis of labels, in the order of `codes`."""
+    """In the order of `codes`, the values of finite tables with no axis of labels, each for its own rows."""
     places, values = {name: place for place, name in enumerate(codes)}, np.zeros((rows, len(codes)))
-    for table in tables:
+    for table, own in tables.items():
         weights = _frequencies(background, table.scope, table.logs.shape)
+        columns, added = [codes[name][own] for name in table.scope], np.zeros((len(table.scope), len(own)))
         for coalition, means in _coalitions(table.logs, weights, budget):
-            worth = means[tuple(codes[table.scope[axis]] for axis in coalition)]
-            for axis, name in enumerate(table.scope):
-                values[:, places[name]] += _share(len(table.scope), len(coalition), axis in coalition) * worth
+            worth = means[tuple(columns[axis] for axis in coalition)]
+            for axis in range(len(table.scope)):
+                added[axis] += _share(len(table.scope), len(coalition), axis in coalition) * worth
+        for name, column in zip(table.scope, added, strict=True):
+            values[own, places[name]] += column
     return values
 
 
@@ -248,7 +293,9 @@ def _share(players: int, size: int, member: bool) -> float:
     return (1 if member else -1) / (players * math.comb(players - 1, size - member))
 
 
-def _columns(model: Classifier, rows: Ints, found: _Solution, budget: Budget) -> Iterator[Column]:
+def _columns(
+    model: Classifier, rows: Ints, found: _Solution, unknown: Sequence[tuple[str, ...]], budget: Budget
+) -> Iterator[Column]:
     names = [feature.name for feature in model.features]
 
     def unused(name: str) -> str:
@@ -257,9 +304,11 @@ def _columns(model: Classifier, rows: Ints, found: _Solution, budget: Budget) ->
     yield Column.of(unused("row"), map(str, rows.tolist()))
     yield Column(unused("label"), model.labels, found.labels.astype(np.int32))
     yield Column(unused("against"), model.labels, found.rivals.astype(np.int32))
-    voided = found.zeros.any(axis=1)
+    voided = np.isin(np.arange(len(rows)), [*found.zeros, *found.unsettled])
     for name, numbers in zip([unused("base"), *names], [found.bases, *found.values.T], strict=True):
         budget.check()
         distinct, codes = np.unique(np.where(voided, np.nan, numbers), return_inverse=True)
         texts = tuple(MISSING if math.isnan(x) else format_number(x) for x in distinct.tolist())
         yield Column(name, texts, codes.astype(np.int32))
+    if unknown:
+        yield Column.of(unused("unknown"), map(", ".join, unknown))

@@ -1,14 +1,14 @@
 """A model's or a formula's decisions, encoded once so that many instances can be explained."""
 
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
 from kcshell.budget import Budget
-from kcshell.errors import BudgetError, KcshellError
+from kcshell.errors import BudgetError, ExcludedError, KcshellError, UnsettledError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature, Instance
 from kcshell.models.sums import Comparison, Term
@@ -16,6 +16,7 @@ from kcshell.models.table import Table
 from kcshell.reasoning.encoding.grounding import GroundComparison, GroundDiagram, conjuncts
 from kcshell.reasoning.encoding.numbers import search_space
 from kcshell.reasoning.encoding.ordering import encode_for_search
+from kcshell.reasoning.encoding.space import Space
 from kcshell.reasoning.explaining.irrelevant_features import Influences
 from kcshell.reasoning.explaining.rivals import Inputs, Rivals, outline
 from kcshell.reasoning.formulas import Decision, Formula, Not, all_of
@@ -106,17 +107,20 @@ class Explainer:
         return self.inputs(case.outcome, False, budget)
 
     def case(self, instance: Instance, budget: Budget) -> Case:
-        positions = self.space.encode(instance, self.names)
+        positions = positions_in(self.space, instance, self.names)
         if self._conjuncts:
             self._require_allowed(instance, budget)
         return Case(instance, positions, self.outcome(instance, budget))
 
     def _require_allowed(self, instance: Instance, budget: Budget) -> None:
         self._assumed = self._assumed or WitnessSearch(self.problem, self._given, budget)
-        present = self.space.encode(instance, [name for name in self.space.features if name in instance])
+        present = positions_in(
+            self.space, instance, [name for name in self.space.features if name in instance]
+        )
         if self._assumed.find(self.boxes.fixing(present), budget) is None:
-            possible = self._assumed.find(self.boxes.fixing({}), budget) is not None
-            raise KcshellError("the instance breaks what is assumed or given" if possible else CONTRADICTION)
+            if self._assumed.find(self.boxes.fixing({}), budget) is None:
+                raise KcshellError(CONTRADICTION)
+            raise ExcludedError("the instance breaks what is assumed or given")
 
     def outcome(self, instance: Instance, budget: Budget) -> int:
         """The true decision on an instance, whatever is assumed."""
@@ -194,6 +198,16 @@ class Explainer:
         """Whether the assumptions allow another input within the radius."""
         others = self._given & self._within(case, radius, budget) & ~self._within(case, 0, budget)
         return WitnessSearch(self.problem, others, budget).find(self.boxes.fixing({}), budget) is not None
+
+
+def positions_in(space: Space, instance: Instance, names: Sequence[str]) -> dict[str, int]:
+    """`space.encode`. A value that the space lacks is a fault of one row, and a name is one of all rows."""
+    try:
+        return space.encode(instance, names)
+    except KcshellError as error:
+        if all(name in instance for name in names):
+            raise UnsettledError(str(error)) from error
+        raise
 
 
 def _decision_in(formula: Formula) -> Decision | None:

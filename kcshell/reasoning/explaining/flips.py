@@ -9,11 +9,13 @@ from dataclasses import replace
 
 from kcshell.arrays import Ints
 from kcshell.budget import Budget
-from kcshell.errors import BudgetError, KcshellError
+from kcshell.errors import AlreadyError, BudgetError, KcshellError
+from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
 from kcshell.reasoning.explaining.explainer import Case, Explainer, Subject, each_row, explainer_for
 from kcshell.reasoning.explaining.neighbourhood import Neighbourhood, around
+from kcshell.reasoning.explaining.partial_instances import Reduced, Reducer
 from kcshell.reasoning.formulas import Formula, models_in
 from kcshell.reasoning.results import Flip, Outcome, Robustness, Witness
 from kcshell.reasoning.solving.witnesses import checked_witness
@@ -34,7 +36,7 @@ def flip(
     case = explainer.case(instance, budget)
     target = None if to is None else explainer.position(to)
     if target == case.outcome:
-        raise KcshellError(f"the decision is {to} already")
+        raise AlreadyError(f"the decision is {to} already")
     changes: list[Instance] = []
     decisions: list[int] = []
     complete, notes, method = False, [], ""
@@ -89,46 +91,66 @@ def flip(
     )
 
 
-def robust(model: Subject, rows: Table, radius: int, given: Formula, budget: Budget) -> Robustness:
-    """Holds if every row needs more than `radius` changes. The witness is a row that needs fewest."""
-    explainer = explainer_for(model, given, budget)
+def robust(model: Subject, rows: Table | Instance, radius: int, given: Formula, budget: Budget) -> Robustness:
+    """Holds if every row needs more than `radius` changes of known features. The witness needs fewest."""
+    whole, reducer = explainer_for(model, given, budget), Reducer(model, given, rows, budget)
     distances: list[int | None] = []
-    cases, notes, method = [], [], ""
-    closest: tuple[int, Case, Ints] | None = None
+    notes, method, paired = [], "", False
+    partial: dict[str, None] = {}
+    closest: tuple[int, Reduced[Subject], Case, Ints] | None = None
 
-    def measure(instance: Instance) -> tuple[Case, Ints | None, int | None]:
-        nonlocal method
-        nearby = around(explainer, case := explainer.case(instance, budget), budget)
+    def measure(instance: Instance) -> int | None:
+        nonlocal method, closest, paired
+        reduced = reducer.reduced(instance)
+        partial.update(dict.fromkeys(reduced.unknown))
+        explainer = explainer_for(reduced.subject, reduced.given, budget)
+        nearby = around(explainer, case := explainer.case(reduced.known(instance), budget), budget)
         method = nearby.method
-        return case, (path := nearby.nearest()), None if path is None else len(nearby.changed(path))
+        distance = None if (path := nearby.nearest()) is None else len(nearby.changed(path))
+        if path is not None and distance is not None and (closest is None or distance < closest[0]):
+            closest = distance, reduced, case, path
+        paired = (
+            paired or bool(closest and closest[0] <= radius) or explainer.has_neighbour(case, radius, budget)
+        )
+        return distance
 
     try:
-        for case, path, distance in each_row(rows, measure, budget):
-            cases.append(case)
+        for distance in each_row(rows if isinstance(rows, Table) else Table.of_one(rows), measure, budget):
             distances.append(distance)
-            if path is not None and distance is not None and (closest is None or distance < closest[0]):
-                closest = distance, case, path
-        if (closest is None or closest[0] > radius) and not any(
-            explainer.has_neighbour(case, radius, budget) for case in cases
-        ):
+        if not paired:
             raise KcshellError(
                 f"no other input within {radius} changes is allowed, so there is no pair to test"
             )
     except BudgetError as error:
         notes.append(str(error))
-    witnesses = (
-        _pair(explainer, *closest[1:], given, budget.untimed) if closest and closest[0] <= radius else ()
-    )
+    witnesses: tuple[Witness, ...] = ()
+    if closest and closest[0] <= radius:
+        _, reduced, case, path = closest
+        explainer = explainer_for(reduced.subject, reduced.given, budget.untimed)
+        witnesses = _pair(explainer, case, path, reduced.given, budget.untimed)
+        if reduced.unknown:
+            witnesses = tuple(_of_whole(witness, model, reduced) for witness in witnesses)
+    outcome = Outcome.FAILS if witnesses else Outcome.UNKNOWN if notes else Outcome.HOLDS
+    if partial:
+        notes.append(f"where these are unknown, they are summed out and stay unknown: {', '.join(partial)}")
     return Robustness(
-        outcome=Outcome.FAILS if witnesses else Outcome.UNKNOWN if notes else Outcome.HOLDS,
+        outcome=outcome,
         witnesses=witnesses,
         radius=radius,
         distances=tuple(distances),
-        domain=explainer.space.domain(nearest=True),
-        ignored=explainer.space.ignored,
+        domain=whole.space.domain(nearest=True),
+        ignored=whole.space.ignored,
         notes=tuple(notes),
         method=method,
     )
+
+
+def _of_whole(witness: Witness, subject: Subject, reduced: Reduced[Subject]) -> Witness:
+    """The witness as a partial instance of the subject's own models."""
+    smaller, whole = ([s] if isinstance(s, Classifier) else models_in(s) for s in (reduced.subject, subject))
+    owners: dict[object, object] = dict(zip(smaller, whole, strict=False))
+    decisions = tuple((owners.get(model, model), label) for model, label in witness.decisions)
+    return replace(witness, instance=reduced.known(witness.instance), decisions=decisions)
 
 
 def _pair(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kcshell.models.features import Instance
-from kcshell.reasoning.results import Answer
+from kcshell.reasoning.results import InstanceAnswer
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,11 @@ class Move:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recourse(Answer):
+class Recourse(InstanceAnswer):
     """The `moves` take an instance from `decision` to the label `to`, at `cost`; None if none were found.
 
     If `met`, it is proved that nothing is cheaper, or that no allowed change reaches the label.
+    An `excluded` row of a table breaks the assumptions. `decision` is `?` if the model has none for a row.
     """
 
     decision: str
@@ -34,6 +35,7 @@ class Recourse(Answer):
     cost: float | None
     moves: tuple[Move, ...] = ()
     met: bool = True
+    excluded: bool = False
 
     @property
     def found(self) -> bool:
@@ -41,7 +43,9 @@ class Recourse(Answer):
 
     @property
     def status(self) -> str:
-        """One of `possible`, `impossible`, `already` and, unless `met`, `unsettled`."""
+        """One of `possible`, `impossible`, `already`, `excluded` and, unless `met`, `unsettled`."""
+        if self.excluded:
+            return "excluded"
         if not self.met:
             return "unsettled"
         return "possible" if self.moves else "already" if self.found else "impossible"

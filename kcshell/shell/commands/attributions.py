@@ -5,10 +5,13 @@ from typing import Annotated, Unpack
 from kcshell.api.common import Common, Scope
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
+from kcshell.models.prediction import NO_VALUE
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing import shapley
 from kcshell.reasoning.auditing.attributions import Attribution, Attributions, Notice, Reference
+from kcshell.reasoning.explaining.partial_instances import Reducer
 from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.results import Unanswered
 from kcshell.shell.commands.topics import Asked, Topic
 from kcshell.shell.evaluation.kinds import (
     MODEL,
@@ -113,10 +116,14 @@ def adverse(
     under = model.training if under is None and reference != "best" else under
     if under is None and reference not in (None, "best"):
         raise KcshellError("this model has no training table, so give it reference rows with --under")
-    for name in (f.name for f in model.features if not isinstance(rows, Table) and f.name not in rows):
-        raise KcshellError(f'the instance has no value for "{name}"; write ? to sum it out')
-    scope, table = Scope.of(common), rows if isinstance(rows, Table) else Table.of_one(rows)
-    found = notices(model, table, label, top, reference, under, scope.given, scope.budget)
+    scope = Scope.of(common)
     if not isinstance(rows, Table):
-        return found[0]
-    return notice_table(table, found)
+        reducer = Reducer(model, scope.given, rows, scope.budget)
+        left_out = {name: NO_VALUE for name in reducer.reduced(rows).unknown if name not in rows}
+        table = Table.of_one({**rows, **left_out})
+        [one] = notices(model, table, label, top, reference, under, scope.given, scope.budget)
+        if isinstance(one, Unanswered):
+            raise KcshellError(one.notes[0])
+        return one
+    found = notices(model, rows, label, top, reference, under, scope.given, scope.budget)
+    return notice_table(rows, found)

@@ -8,10 +8,10 @@ from kcshell.api import checks, operands
 from kcshell.api.checks import ValueCheck
 from kcshell.api.common import Common, Scope
 from kcshell.models.classifier import Classifier
-from kcshell.models.prediction import require_readable
+from kcshell.models.features import Instance
 from kcshell.models.table import Table
 from kcshell.reasoning.explaining.recourse_results import Recourse
-from kcshell.reasoning.formulas import TRUE, Formula
+from kcshell.reasoning.formulas import TRUE, Formula, models_in
 from kcshell.reasoning.results import Flip
 from kcshell.shell.commands.models import ORDERS
 from kcshell.shell.commands.row_answers import Most, for_rows
@@ -53,8 +53,14 @@ def flip(
     if isinstance(subject, Classifier):
         keep = [operands.resolved(subject, each) for each in keep]
     scope, kept = Scope.of(common), [each if isinstance(each, str) else each.name for each in keep]
-    rest = scope.given, scope.budget, to, kept, all or limit is not None, limit
-    return for_rows(row, scope.budget, lambda one: flips.flip(subject, one, *rest))
+    models = [subject] if isinstance(subject, Classifier) else models_in(subject)
+    read = {feature.name for model in models for feature in model.features}
+
+    def explain(about: Subject, one: Instance, given: Formula) -> Flip:
+        held = [name for name in kept if name in one or name not in read]  # an unknown one cannot change
+        return flips.flip(about, one, given, scope.budget, to, held, all or limit is not None, limit)
+
+    return for_rows(subject, row, scope, explain)
 
 
 def _typed_costs(_: Context, node: Node) -> dict[str, Fraction]:
@@ -114,5 +120,4 @@ def recourse(
     planner = Planner(model, to, actions, scope.given, TRUE if within is None else within, scope.budget)
     if not isinstance(row, Table):
         return planner.answer(row)
-    require_readable(model, row)
     return recourses(row, *planner.answers(row), planner.to)

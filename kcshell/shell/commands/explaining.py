@@ -9,10 +9,12 @@ from kcshell.api import checks
 from kcshell.api.checks import ValueCheck
 from kcshell.api.common import Common, Scope
 from kcshell.errors import KcshellError
+from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
 from kcshell.reasoning.compiled import CompiledModel, DiagramFormula
-from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.explaining.partial_instances import Reducer
+from kcshell.reasoning.formulas import Decision, Formula
 from kcshell.reasoning.results import (
     Explanation,
     FeatureSet,
@@ -93,6 +95,7 @@ def why(
     >>> list(kc.why(m, d.select(slice(3)), smallest=True).to_pandas())
     ['row', 'decision', 'size', 'reason', 'source_row']
     """
+    from kcshell.reasoning.encoding.distributions import default_distribution
     from kcshell.reasoning.explaining import complete_reasons, explanations, probabilistic_reasons
 
     scope, many = Scope.of(common), all or limit is not None
@@ -108,17 +111,21 @@ def why(
             )
         if isinstance(row, Table):
             raise KcshellError("--complete explains one instance, and this is a table; pick one of its rows")
-        return complete_reasons.complete_reason(subject, row, scope.given, scope.budget)
+        reduced = Reducer(subject, scope.given, row, scope.budget).reduced(row)
+        known = reduced.known(row)
+        return complete_reasons.complete_reason(reduced.subject, known, reduced.given, scope.budget)
 
-    def explain(one: Instance) -> Explanation:
+    def explain(about: KeptSubject, one: Instance, given: Formula) -> Explanation:
         if at_least is None:
-            return explanations.why(
-                subject, one, scope.given, scope.budget, smallest, limit if many else 1, hear
-            )
-        level = Fraction(str(at_least))
-        return probabilistic_reasons.likely_reason(plain, one, level, scope.given, scope.budget, under)
+            return explanations.why(about, one, given, scope.budget, smallest, limit if many else 1, hear)
+        about = about.model if isinstance(about, CompiledModel) else about
+        level, weights = Fraction(str(at_least)), under
+        if under is None and about is not plain:  # the distribution is still that of the whole model
+            whole = Decision(plain, 0) if isinstance(plain, Classifier) else plain
+            weights = default_distribution(whole, scope.given)
+        return probabilistic_reasons.likely_reason(about, one, level, given, scope.budget, weights)
 
-    return for_rows(row, scope.budget, explain)
+    return for_rows(subject, row, scope, explain)
 
 
 @topic.function("necessary m, d[7]", arguments=2)
@@ -131,9 +138,7 @@ def necessary(subject: Subject, row: SeparateRows, **common: Unpack[Common]) -> 
     from kcshell.reasoning.explaining import relevance
 
     scope = Scope.of(common)
-    return for_rows(
-        row, scope.budget, lambda one: relevance.necessary(subject, one, scope.given, scope.budget)
-    )
+    return for_rows(subject, row, scope, partial(relevance.necessary, budget=scope.budget))
 
 
 @topic.function("relevant m, d[7]", arguments=2)
@@ -146,9 +151,7 @@ def relevant(subject: Subject, row: SeparateRows, **common: Unpack[Common]) -> F
     from kcshell.reasoning.explaining import relevance
 
     scope = Scope.of(common)
-    return for_rows(
-        row, scope.budget, lambda one: relevance.relevant(subject, one, scope.given, scope.budget)
-    )
+    return for_rows(subject, row, scope, partial(relevance.relevant, budget=scope.budget))
 
 
 @topic.function(
@@ -203,5 +206,5 @@ def robust(
     """
     from kcshell.reasoning.explaining import flips
 
-    scope, table = Scope.of(common), rows if isinstance(rows, Table) else Table.of_one(rows)
-    return flips.robust(model, table, radius, scope.given, scope.budget)
+    scope = Scope.of(common)
+    return flips.robust(model, rows, radius, scope.given, scope.budget)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kcshell.models.spelling import parse_number
-from kcshell.models.table import Table
+from kcshell.models.table import Column, Table
 from kcshell.reasoning.auditing.attributions import Attribution, Attributions
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural
@@ -16,6 +16,7 @@ from kcshell.shell.views.answers import (
 )
 from kcshell.shell.views.base import Fields, View, excerpt, register
 from kcshell.shell.views.sheets import Cell, sheet
+from kcshell.shell.views.tabulated import with_unknown
 
 
 def _background(found: Attribution | Attributions, reply: Reply, session: Session) -> str:
@@ -37,7 +38,10 @@ def _attribution_text(found: Attribution, reply: Reply, session: Session) -> Ite
     yield f"{reply.subject} gives {found.label} against {found.against} {total}"
     yield from _threshold_text(found, found.label)
     yield f"  its mean over {_background(found, reply, session)} is {found.base:+.4f}, and the features add:"
-    ranked = sorted(found.values, key=lambda name: -abs(found.values[name]))
+    ranked = sorted(
+        (name for name in found.values if name not in found.unknown),
+        key=lambda name: -abs(found.values[name]),
+    )
     rows = [[name, found.instance[name], f"{found.values[name]:+.4f}"] for name in ranked]
     yield from excerpt(["feature", "value", "adds"], len(rows), rows.__getitem__)
 
@@ -47,8 +51,13 @@ def _attribution_fields(found: Attribution, reply: Reply, session: Session) -> F
     return {"values": found.values, "base": found.base, **odds, **_background_fields(found, reply, session)}
 
 
+def _numeric(found: Attributions) -> tuple[Column, ...]:
+    """All columns but the list of unknown features."""
+    return found.columns[:-1] if found.unknown else found.columns
+
+
 def _attributions_text(found: Attributions, reply: Reply, session: Session) -> Iterator[Block]:
-    _, labels, rivals, _, *features = found.columns
+    _, labels, rivals, _, *features = _numeric(found)
     pairs = set(zip(labels.codes.tolist(), rivals.codes.tolist(), strict=True))
     label, rival = (labels.texts[code] for code in min(pairs))
     odds = f"{label} against {rival}" if len(pairs) == 1 else "each row's label against its rival"
@@ -56,6 +65,8 @@ def _attributions_text(found: Attributions, reply: Reply, session: Session) -> I
     yield f"a table of {plural(len(found), 'row')}: what features add to {total}"
     yield from _threshold_text(found, label if len(pairs) == 1 else "a label")
     yield f"  the background is {_background(found, reply, session)}"
+    if partial := sum(map(bool, found.unknown)):
+        yield f"  in {plural(partial, 'row')}, unknown features are summed out, and add 0"
     sizes = {
         column.name: float(np.nanmean(np.abs(column.numbers[column.codes])))
         for column in features
@@ -68,9 +79,9 @@ def _attributions_text(found: Attributions, reply: Reply, session: Session) -> I
 
 
 def _attributions_fields(found: Attributions, reply: Reply, session: Session) -> Fields:
-    cells = ([column.texts[code] for code in column.codes.tolist()] for column in found.columns)
+    cells = ([column.texts[code] for code in column.codes.tolist()] for column in _numeric(found))
     rows, labels, rivals, bases, *values = cells
-    names = [column.name for column in found.columns[4:]]
+    names = [column.name for column in _numeric(found)[4:]]
     return {
         "values": [
             dict(zip(names, map(parse_number, row), strict=True)) for row in zip(*values, strict=True)
@@ -79,6 +90,7 @@ def _attributions_fields(found: Attributions, reply: Reply, session: Session) ->
         "label": labels,
         "against": rivals,
         "row": list(map(int, rows)),
+        "unknown": found.unknown or [()] * len(found),
         "rows": len(found),
         "columns": list(found.by_name),
         **_background_fields(found, reply, session),
@@ -93,6 +105,9 @@ def _attribution_table(found: Attribution) -> Table:
 
 register(
     Attribution,
-    View("a set of Shapley values", _attribution_text, _attribution_fields, table=_attribution_table),
+    with_unknown(
+        View("a set of Shapley values", _attribution_text, _attribution_fields, table=_attribution_table),
+        "these add 0, and the mean is that of the background rows without them",
+    ),
 )
 register(Attributions, View("a table", _attributions_text, _attributions_fields))

@@ -17,7 +17,15 @@ from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.base import MAX_ROWS, Fields, View, register, view_of
 from kcshell.shell.views.data import spell_instance
 from kcshell.shell.views.identities import rows_excerpt
-from kcshell.shell.views.tabulated import Tabulated, answer_table, decision_text, decision_word, tabulated
+from kcshell.shell.views.tabulated import (
+    Tabulated,
+    answer_table,
+    decision_text,
+    decision_word,
+    rows_remarks,
+    tabulated,
+    with_unknown,
+)
 
 
 def _flip_text(flip: Flip, reply: Reply, _: Session) -> Iterator[Block]:
@@ -73,7 +81,9 @@ class Recourses(Tabulated):
         answers: Any = self.answers
         found = Counter(answer.status for answer in answers)
         found["unsettled"] += self.asked - len(answers)
-        return {status: found[status] for status in ("possible", "impossible", "already", "unsettled")}
+        return {
+            status: found[status] for status in ("possible", "impossible", "already", "unsettled", "excluded")
+        }
 
 
 def _amount(text: str) -> str:
@@ -139,8 +149,11 @@ def recourses(asked: Table, answers: Sequence[Recourse], notes: tuple[str, ...],
     worded: dict[object, list[Instance]] = {}
 
     def lines(found: Recourse) -> list[Instance]:
-        if not (known := worded.get(key := (found.decision, found.cost, found.moves, found.notes))):
-            known = worded[key] = [{"decision": found.decision, **_cells(found)}]
+        if not (
+            known := worded.get(key := (found.decision, found.cost, found.moves, found.notes, found.unknown))
+        ):
+            unknown = {"unknown": ", ".join(found.unknown)} if found.unknown else {}
+            known = worded[key] = [{"decision": found.decision, **_cells(found), **unknown}]
         return known
 
     table = tabulated(asked, answers, notes, map(lines, answers))
@@ -154,6 +167,7 @@ def _recourses_text(table: Recourses, reply: Reply, _: Session) -> Iterator[Bloc
         "impossible": "provably cannot",
         "already": "already there",
         "unsettled": "unsettled",
+        "excluded": "excluded by the assumptions",
     }
     parts = ", ".join(f"{count:,} {words[s]}" for s, count in counts.items() if count or s == "impossible")
     yield f"recourse to {table.to} under {reply.subject}, for {plural(table.asked, 'row')}: {parts}"
@@ -168,14 +182,17 @@ def _recourses_text(table: Recourses, reply: Reply, _: Session) -> Iterator[Bloc
 
     if answers:
         yield from rows_excerpt(table.identities, ["status", "cost", "advice"], cells)
+    yield from rows_remarks(table)
 
 
 def _recourses_fields(table: Recourses, reply: Reply, session: Session) -> Fields:
     return view_of.dispatch(Tabulated)(table).fields(table, reply, session) | {"to": table.to, **table.counts}
 
 
-register(Flip, View("a change", _flip_text, _flip_fields, measure="distance", table=_flip_table))
-register(
-    Recourse, View("a recourse", _recourse_text, _recourse_fields, measure="cost", table=_recourse_table)
-)
+_KNOWN_ONLY = "only known features change; observing these may alter the decision too"
+_FLIP = View("a change", _flip_text, _flip_fields, measure="distance", table=_flip_table)
+_RECOURSE = View("a recourse", _recourse_text, _recourse_fields, measure="cost", table=_recourse_table)
+
+register(Flip, with_unknown(_FLIP, _KNOWN_ONLY))
+register(Recourse, with_unknown(_RECOURSE, _KNOWN_ONLY))
 register(Recourses, View("a table", _recourses_text, _recourses_fields))

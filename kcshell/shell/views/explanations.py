@@ -27,7 +27,7 @@ from kcshell.shell.views.answers import (
 from kcshell.shell.views.base import Fields, View, register
 from kcshell.shell.views.inputs import conditions_fields, is_long, rule_lines, rules_fields, spell_conditions
 from kcshell.shell.views.sheets import Cell, sheet
-from kcshell.shell.views.tabulated import answer_table, decision_text
+from kcshell.shell.views.tabulated import answer_table, decision_text, with_unknown
 
 
 def ranked(explanation: Explanation, rule: Rule) -> list[Condition]:
@@ -48,9 +48,10 @@ def _explanation_text(explanation: Explanation, reply: Reply, session: Session) 
         yield f"{outcome}, for {plural(len(rules), 'sufficient reason')}; {others}"
     elif rules[0].fixed:
         count = plural(len(rules[0].fixed), "condition")
-        yield f"{outcome}, and {count} suffice{'s' * (len(rules[0].fixed) == 1)}, whatever else is so:"
+        rest = "the other known features are" if explanation.unknown else "else is so"
+        yield f"{outcome}, and {count} suffice{'s' * (len(rules[0].fixed) == 1)}, whatever {rest}:"
     else:
-        yield f"{outcome} whatever the features are"
+        yield f"{outcome} whatever the {'known ' * bool(explanation.unknown)}features are"
         return
     if len(rules) == 1 and not reply.streamed:
         yield from rule_lines(ranked(explanation, rules[0]))
@@ -198,9 +199,11 @@ def _robustness_table(found: Robustness) -> Table:
     return sheet(["row", "distance"], enumerate(found.distances))
 
 
-register(
-    Explanation, View("an explanation", _explanation_text, _explanation_fields, table=_explanation_table)
-)
-register(FeatureSet, View("a set of features", _features_text, _features_fields, table=_features_table))
+_WHILE_UNKNOWN = "a reason suffices while these stay unknown; observing them may alter the decision"
+_EXPLANATION = View("an explanation", _explanation_text, _explanation_fields, table=_explanation_table)
+_FEATURES = View("a set of features", _features_text, _features_fields, table=_features_table)
+
+register(Explanation, with_unknown(_EXPLANATION, _WHILE_UNKNOWN))
+register(FeatureSet, with_unknown(_FEATURES, _WHILE_UNKNOWN))
 register(RuleCover, View("a list of rules", _cover_text, _cover_fields, table=_cover_table))
 register(Robustness, View("a verdict", _robustness_text, _robustness_fields, table=_robustness_table))

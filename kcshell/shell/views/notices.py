@@ -8,13 +8,21 @@ from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING, format_number
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing.attributions import Notice
+from kcshell.reasoning.results import Unanswered
 from kcshell.shell.output.blocks import Block, Hinted
 from kcshell.shell.output.numbers import plural, spell_figure
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import distribution_name
 from kcshell.shell.views.base import Fields, View, excerpt, register, view_of
 from kcshell.shell.views.identities import rows_excerpt
-from kcshell.shell.views.tabulated import Tabulated, tabulated
+from kcshell.shell.views.tabulated import (
+    Tabulated,
+    answer_rows,
+    ran_out,
+    rows_remarks,
+    tabulated,
+    with_unknown,
+)
 
 _HEADER = ("row", "decision", "rank", "feature", "value", "points", "enough")
 _ENOUGH = {
@@ -28,7 +36,7 @@ _ENOUGH = {
 class Notices(Tabulated):
     """A row for each factor of each refusal. `answers` has a notice for every row that was asked about."""
 
-    answers: tuple[Notice, ...] = ()
+    answers: tuple[Notice | Unanswered, ...] = ()
 
 
 def _lines(notice: Notice) -> list[Instance]:
@@ -43,8 +51,13 @@ def _lines(notice: Notice) -> list[Instance]:
     ]
 
 
-def notice_table(asked: Table, notices: Sequence[Notice]) -> Notices:
-    table = tabulated(asked, notices, (), map(_lines, notices))
+def notice_table(asked: Table, notices: Sequence[Notice | Unanswered]) -> Notices:
+    def lines(found: Notice | Unanswered) -> list[Instance]:
+        if isinstance(found, Unanswered):
+            return [{**dict.fromkeys(_HEADER, MISSING), **line} for line in answer_rows(found)]
+        return answer_rows(found) if found.unknown else _lines(found)
+
+    table = tabulated(asked, notices, (), map(lines, notices))
     if not len(table):
         table = replace(table, columns=(*Table.of([], _HEADER).columns, *table.columns[2:]))
     notes = Counter(note for notice in notices for note in notice.notes)
@@ -102,13 +115,19 @@ def _notice_fields(notice: Notice, reply: Reply, session: Session) -> Fields:
 
 
 def _notices_text(table: Notices, reply: Reply, session: Session) -> Iterator[Block]:
-    label = table.answers[0].label
-    refused = [notice for notice in table.answers if notice.decision != label]
-    rows = f"{len(refused):,} of {plural(len(table.answers), 'row')}"
+    notices = [notice for notice in table.answers if isinstance(notice, Notice)]
+    if not notices:
+        yield f"no row has a notice from {reply.subject}"
+        yield from rows_remarks(table)
+        return
+    label = notices[0].label
+    refused = [notice for notice in notices if notice.decision != label]
+    rows = f"{len(refused):,} of {plural(len(notices), 'row')}"
     yield f"{reply.subject} does not decide {label} for {rows}" + "; their factors, worst first:" * bool(
         refused
     )
     if not refused:
+        yield from rows_remarks(table)
         return
     names = _HEADER[1:]
 
@@ -122,7 +141,8 @@ def _notices_text(table: Notices, reply: Reply, session: Session) -> Iterator[Bl
     yield from dict.fromkeys(
         _method(notice, reply, session) for notice in {n.decision: n for n in refused}.values()
     )
-    if not table.met:
+    yield from rows_remarks(table)
+    if ran_out(table):
         yield "  the budget ran out, so for some it is unknown whether these are enough"
 
 
@@ -130,5 +150,11 @@ def _notice_table(notice: Notice) -> Table:
     return Table.of(_lines(notice), _HEADER)
 
 
-register(Notice, View("a notice", _notice_text, _notice_fields, table=_notice_table))
+register(
+    Notice,
+    with_unknown(
+        View("a notice", _notice_text, _notice_fields, table=_notice_table),
+        "these are never factors; observing them may alter the decision",
+    ),
+)
 register(Notices, view_of(Tabulated(()))._replace(text=_notices_text))

@@ -1,15 +1,18 @@
 """One answer for each row of a table, as a table. Any answer whose view has a `table` may be among them."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from kcshell.models.features import Instance
-from kcshell.models.table import Identified, Table
+from kcshell.models.spelling import MISSING
+from kcshell.models.table import Column, Identified, Table
+from kcshell.reasoning.results import InstanceAnswer, Unanswered
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.base import Fields, View, excerpt, register, view_of
+from kcshell.shell.views.base import Fields, View, excerpt, listing, register, view_of
 from kcshell.shell.views.identities import about, identity_fields, rows_excerpt, with_identity
 from kcshell.shell.views.sheets import Cell, sheet
 
@@ -59,6 +62,28 @@ def answer_table(decision: str | bool, header: Sequence[str], rows: Iterable[Seq
     return sheet(["row", "decision", *header], (["0", decision_word(decision), *row] for row in rows))
 
 
+def with_unknown(view: View, meaning: str) -> View:
+    """The view of an `InstanceAnswer`, which also names its unknown features and says what follows."""
+
+    def text(answer: InstanceAnswer, reply: Reply, session: Session) -> Iterator[Block]:
+        yield from view.text(answer, reply, session)
+        if answer.unknown:
+            yield f"  unknown, and summed out: {listing(answer.unknown, 20)}"
+            yield f"  {meaning}"
+
+    def fields(answer: InstanceAnswer, reply: Reply, session: Session) -> Fields:
+        return view.fields(answer, reply, session) | {"unknown": answer.unknown}
+
+    def table(answer: InstanceAnswer) -> Table:
+        assert view.table is not None
+        own = view.table(answer)
+        if not answer.unknown:
+            return own
+        return Table((*own.columns, Column.of("unknown", [", ".join(answer.unknown)] * len(own))))
+
+    return view._replace(text=text, fields=fields, table=table)
+
+
 def answer_rows(answer: RowAnswer) -> list[Instance]:
     convert = view_of(answer).table
     assert convert is not None
@@ -75,13 +100,17 @@ def tabulated(
     """The answers for the first rows of `asked`. `lines` are their `answer_rows`, if those are at hand."""
     lines = map(answer_rows, answers) if lines is None else lines
     rows = [{"row": "", **line} | {"row": str(i)} for i, own in enumerate(lines) for line in own]
+    names = dict.fromkeys(["row", "decision", *(name for row in rows for name in row)])
+    blanks = {"unknown": "", "status": "answered", "why_not": ""}
+    ordered = [*(name for name in names if name not in blanks), *(name for name in blanks if name in names)]
+    ordered = ordered if any(isinstance(answer, Unanswered) for answer in answers) else [*names]
     table = Tabulated(
-        Table.of(rows, rows[0] if rows else ["row", "decision"]).columns,
+        tuple(Column.of(n, (row.get(n, blanks.get(n, MISSING)) for row in rows)) for n in ordered),
         notes,
         tuple(_numbered(answer, asked, i) for i, answer in enumerate(answers)),
         not notes and all(answer.met for answer in answers),
-        answers[0].ignored if answers else {},
-        ", ".join(dict.fromkeys(answer.method for answer in answers)),
+        next((answer.ignored for answer in answers if answer.ignored), {}),
+        ", ".join(dict.fromkeys(answer.method for answer in answers if answer.method)),
     )
     table = about(table, asked)
     return replace(table, columns=with_identity(table, table).columns)
@@ -100,8 +129,25 @@ def _tabulated_text(table: Tabulated, reply: Reply, _: Session) -> Iterator[Bloc
         yield from rows_excerpt(
             table.identities, [c.name for c in shown], lambda i: [c.texts[c.codes[i]] for c in shown]
         )
-    if not table.met:
+    yield from rows_remarks(table)
+    if ran_out(table):
         yield "  the budget ran out, so some answers are missing or unproved"
+
+
+def ran_out(table: Tabulated) -> bool:
+    """Whether the budget, and not only a row without an answer, is why the table is not `met`."""
+    unmet = [answer for answer in table.answers if not answer.met]
+    return not table.met and (not unmet or not all(isinstance(answer, Unanswered) for answer in unmet))
+
+
+def rows_remarks(table: Tabulated) -> Iterator[Block]:
+    """How many rows are partial, and how many have no answer."""
+    answers = [answer for answer in table.answers if isinstance(answer, InstanceAnswer)]
+    if partial := sum(bool(answer.unknown) for answer in answers):
+        yield f"  in {plural(partial, 'row')}, unknown features are summed out, and taken to stay unknown"
+    statuses = Counter(answer.status for answer in list[object](answers) if isinstance(answer, Unanswered))
+    if statuses:
+        yield "  rows with no answer: " + ", ".join(f"{n:,} {status}" for status, n in statuses.items())
 
 
 def _tabulated_fields(table: Tabulated, reply: Reply, session: Session) -> Fields:
@@ -114,4 +160,23 @@ def _tabulated_fields(table: Tabulated, reply: Reply, session: Session) -> Field
     }
 
 
+def _unanswered_text(found: Unanswered, *_: object) -> Iterator[Block]:
+    yield f"no answer: the row is {found.status}"
+
+
+def _unanswered_fields(found: Unanswered, *_: object) -> Fields:
+    return {"decision": None, "status": found.status, "why_not": found.notes[0], "met": found.met}
+
+
+def _unanswered_table(found: Unanswered) -> Table:
+    return answer_table(MISSING, ["status", "why_not"], [[found.status, found.notes[0]]])
+
+
+register(
+    Unanswered,
+    with_unknown(
+        View("a row's status", _unanswered_text, _unanswered_fields, table=_unanswered_table),
+        "give these values to get an answer",
+    ),
+)
 register(Tabulated, View("a table", _tabulated_text, _tabulated_fields))
