@@ -50,7 +50,7 @@ class UnsettledError(RowError):
     status = "unsettled"
 
 
-class TooWideError(UnsettledError, BudgetError):
+class WideSumError(UnsettledError, BudgetError):
     """Summing it out would take too much memory."""
 
 

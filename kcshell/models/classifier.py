@@ -185,7 +185,10 @@ class Classifier(Displayed):
         return np.argmax(totals, axis=1) if self.ties == "first" else best_labels(totals)
 
     def decide_logs(self, logs: Floats) -> Ints:
-        """The same rule on log probabilities in floating point, where ties need a wider tolerance."""
+        """The same rule on log probabilities in floating point, where ties need a wider tolerance.
+
+        `prediction.decide_partial` hands the close calls to integer scores.
+        """
         scores = logs + self.scores.bias / self.scores.scale
         tied = scores >= scores.max(axis=1, keepdims=True) - TIE_TOLERANCE / 10
         decisions = self.best(tied.astype(np.int64))

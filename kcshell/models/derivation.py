@@ -7,7 +7,7 @@ import numpy as np
 
 from kcshell.arrays import Indices, Ints
 from kcshell.budget import Budget
-from kcshell.errors import BudgetError, KcshellError, TooWideError, UnsettledError
+from kcshell.errors import BudgetError, KcshellError, WideSumError, UnsettledError
 from kcshell.models.classifier import Classifier, Distribution
 from kcshell.models.factors import Factor
 from kcshell.models.inference.marginals import marginal
@@ -45,7 +45,7 @@ def with_threshold(model: Classifier, label: str, level: float) -> Classifier:
 def summed_out(model: Classifier, unknown: Collection[str], budget: Budget) -> Classifier:
     """The classifier of the other features, which decides a row that lacks these.
 
-    Unchanged tables are shared. A score that is no joint probability is averaged, and then has no distribution.
+    Unchanged tables are shared. A score that is no joint probability is averaged, and loses its distribution.
     """
     if not (names := [feature.name for feature in model.features if feature.name in unknown]):
         return model
@@ -59,7 +59,7 @@ def summed_out(model: Classifier, unknown: Collection[str], budget: Budget) -> C
     except BudgetError as error:
         budget.check()
         listed = ", ".join(names[:8]) + ", ..." * (len(names) > 8)
-        raise TooWideError(
+        raise WideSumError(
             f"summing out the unknown features ({listed}) joins too many of the others in one table; "
             "give more values, or `set memory` higher"
         ) from error

@@ -84,11 +84,11 @@ def decide_rows(model: Classifier, codes: Mapping[str, Indices], count: int, bud
             decisions[rows] = -1
         else:
             logs = partial_scores(model, codes, rows, budget)
-            decisions[rows] = _decide_partial(model, codes, rows, logs, budget)
+            decisions[rows] = decide_partial(model, codes, rows, logs, budget)
     return decisions
 
 
-def _decide_partial(
+def decide_partial(
     model: Classifier, codes: Mapping[str, Indices], rows: Ints, logs: Floats, budget: Budget
 ) -> Ints:
     """A close call is left to the integer scores of the summed-out classifier, which explanations are about.
@@ -133,7 +133,7 @@ class Predictor:
         logs = np.where(totals == IMPOSSIBLE, -np.inf, (totals - model.scores.bias) / model.scores.scale)
         if len(rows := self._incomplete):  # their totals mean nothing
             logs[rows] = partial_scores(model, self._codes, rows, self._budget)
-            decisions[rows] = _decide_partial(model, self._codes, rows, logs[rows], self._budget)
+            decisions[rows] = decide_partial(model, self._codes, rows, logs[rows], self._budget)
         if model.points is not None:
             found = decisions, np.full(logs.shape, np.nan), np.zeros(len(logs), np.bool_), self._unknown
             return Prediction(

@@ -14,7 +14,7 @@ from kcshell.reasoning.explaining.recourse_results import Recourse
 from kcshell.reasoning.formulas import TRUE, Formula, models_in
 from kcshell.reasoning.results import Flip
 from kcshell.shell.commands.models import ORDERS
-from kcshell.shell.commands.row_answers import Most, for_rows
+from kcshell.shell.commands.row_answers import Most, explain_rows
 from kcshell.shell.commands.topics import Topic
 from kcshell.shell.evaluation import expressions
 from kcshell.shell.evaluation.context import Context
@@ -60,7 +60,7 @@ def flip(
         held = [name for name in kept if name in one or name not in read]  # an unknown one cannot change
         return flips.flip(about, one, given, scope.budget, to, held, all or limit is not None, limit)
 
-    return for_rows(subject, row, scope, explain)
+    return explain_rows(subject, row, scope, explain)
 
 
 def _typed_costs(_: Context, node: Node) -> dict[str, Fraction]:

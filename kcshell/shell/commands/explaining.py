@@ -22,7 +22,7 @@ from kcshell.reasoning.results import (
     Rule,
     RuleCover,
 )
-from kcshell.shell.commands.row_answers import Most, for_rows
+from kcshell.shell.commands.row_answers import Most, explain_rows
 from kcshell.shell.commands.subjects import KeptSubject
 from kcshell.shell.commands.topics import Asked, Topic
 from kcshell.shell.evaluation.context import Context
@@ -95,7 +95,7 @@ def why(
     >>> list(kc.why(m, d.select(slice(3)), smallest=True).to_pandas())
     ['row', 'decision', 'size', 'reason', 'source_row']
     """
-    from kcshell.reasoning.encoding.distributions import default_distribution
+    from kcshell.reasoning.encoding.defaults import default_distribution
     from kcshell.reasoning.explaining import complete_reasons, explanations, probabilistic_reasons
 
     scope, many = Scope.of(common), all or limit is not None
@@ -125,7 +125,7 @@ def why(
             weights = default_distribution(whole, scope.given)
         return probabilistic_reasons.likely_reason(about, one, level, given, scope.budget, weights)
 
-    return for_rows(subject, row, scope, explain)
+    return explain_rows(subject, row, scope, explain)
 
 
 @topic.function("necessary m, d[7]", arguments=2)
@@ -138,7 +138,7 @@ def necessary(subject: Subject, row: SeparateRows, **common: Unpack[Common]) -> 
     from kcshell.reasoning.explaining import relevance
 
     scope = Scope.of(common)
-    return for_rows(subject, row, scope, partial(relevance.necessary, budget=scope.budget))
+    return explain_rows(subject, row, scope, partial(relevance.necessary, budget=scope.budget))
 
 
 @topic.function("relevant m, d[7]", arguments=2)
@@ -151,7 +151,7 @@ def relevant(subject: Subject, row: SeparateRows, **common: Unpack[Common]) -> F
     from kcshell.reasoning.explaining import relevance
 
     scope = Scope.of(common)
-    return for_rows(subject, row, scope, partial(relevance.relevant, budget=scope.budget))
+    return explain_rows(subject, row, scope, partial(relevance.relevant, budget=scope.budget))
 
 
 @topic.function(

@@ -39,16 +39,13 @@ from kcshell.structures.posterior.averaging import Drawn
 
 topic = Topic("Predictions")
 
-_NO_VALUE = "\0"
-"""Stands for a feature that an instance leaves out. No model knows it, so it is summed out."""
-
 
 def _table(rows: Table | Instance, model: object) -> Table:
     if isinstance(rows, Table):
         if isinstance(model, Classifier):
             prediction.require_readable(model, rows)
         return rows
-    omitted = {feature.name: _NO_VALUE for feature in model.features} if isinstance(model, Classifier) else {}
+    omitted = {f.name: prediction.NO_VALUE for f in model.features} if isinstance(model, Classifier) else {}
     return Table.of_one({**omitted, **rows})
 
 

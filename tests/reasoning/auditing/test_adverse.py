@@ -128,4 +128,4 @@ def test_an_unknown_value_is_summed_out_and_is_no_factor():
             values = next(f.values for f in model.features if f.name == factor.feature)
             changed = Table.of([rows.row(index) | {factor.feature: v} for v in values if v != "?"], D.by_name)
             assert notice.enough == kc.holds(kc.decides(model, "approve"), changed).any()
-            assert "housing" in notice.notes[0]
+            assert notice.unknown == ("housing",)

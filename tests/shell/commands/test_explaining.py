@@ -35,10 +35,32 @@ def test_a_table_of_instances_gives_a_table(walks):
     assert run.last["rows"] == 4
 
 
-def test_a_row_that_breaks_an_assumption_is_named(walks):
-    run = walks("why m, d --given sky == sun")
+def test_a_row_that_breaks_an_assumption_is_excluded_but_is_an_error_in_a_verdict(walks):
+    answers = walks("why m, d --given sky == sun").last["answers"]
+    assert [answer.get("status") for answer in answers] == [None] * 4 + ["excluded"] * 4
+    run = walks("robust m, d --radius 1 --given sky == sun")
     assert run.status == 2
     assert "row 4: the instance breaks" in run.err
+
+
+def test_unknown_features_are_in_json_and_in_saved_files(walks, folder):
+    (folder / "holes.csv").write_text("sky,wind,hours\nsun,?,1\nrain,gale,2\nsun,low,1\n")
+    run = walks(
+        "h = load holes.csv",
+        "t = why m, h --given sky == sun",
+        "s = shap m, h",
+        "r = d[0] with {wind=gale}",
+        "save t, t.csv; save s, s.csv; save all.kcw",
+    )
+    assert [answer["unknown"] for answer in run.records[3]["answers"]] == [["wind"], ["wind"], []]
+    assert run.records[4]["unknown"] == [["wind"], ["wind"], []]
+    assert (folder / "t.csv").read_text().replace('"', "").splitlines()[:2] == [
+        "row,decision,size,reason,unknown,status,why_not,source_row",
+        "0,yes,0,true,wind,answered,,0",
+    ]
+    again = walks("load all.kcw", "show t", "why m, r")
+    assert again.records[-2]["answers"] == run.records[3]["answers"]
+    assert '"wind" has no value "gale"' in again.err
 
 
 def test_robustness_gates_a_script(walks):
