@@ -53,7 +53,7 @@ _TABLE = "columns notes identity"
 _ANSWER = "ignored notes method identity"
 _VERDICT = f"{_ANSWER} outcome witnesses domain -proofs"
 _NUMBER = f"{_ANSWER} lower upper exact met fraction estimate domain left_out query=refine"
-_EXPLANATION = f"{_ANSWER} decision complete met"
+_EXPLANATION = f"{_ANSWER} unknown decision complete met"
 _COMPILATION = f"{_ANSWER} gap exact met nodes order frontier layers under backend"
 _PREDICTION = "labels decisions posteriors impossible unknown outside nearest points identity"
 _MODEL = "class=target features factors threshold ties training recipe notes"
@@ -83,7 +83,7 @@ SCHEMA = {
     "column": Record(table.Column, "name values=texts codes nominal joined declared"),
     "identities": Record(table.Identities, "numbers ids indexed answered"),
     "row identity": Record(table.RowIdentity, "row source_row id"),
-    "row": Record(table.Row, "cells identity"),
+    "row": Record(table.Row, "cells identity typed"),
     "numbers": Record(table.Numerals, "numbers"),
     "feature": Record(
         features.Feature, "name values numbers cuts aliases order verbatim", training=_HISTOGRAM
@@ -161,7 +161,8 @@ SCHEMA = {
     "instances": Record(results.Instances, f"{_TABLE} complete met under ignored method"),
     "explanation": Record(results.Explanation, f"{_EXPLANATION} rules probability ranking"),
     "flip": Record(results.Flip, f"{_EXPLANATION} instance distance changes decisions"),
-    "recourse": Record(recourse_results.Recourse, f"{_ANSWER} decision to cost moves met"),
+    "recourse": Record(recourse_results.Recourse, f"{_ANSWER} unknown decision to cost moves met excluded"),
+    "unanswered": Record(results.Unanswered, f"{_ANSWER} unknown status"),
     "move": Record(recourse_results.Move, "feature before after cost rising until"),
     "features": Record(results.FeatureSet, f"{_EXPLANATION} features necessary"),
     "explanations": Record(tabulated.Tabulated, f"{_TABLE} answers met ignored method"),
@@ -172,7 +173,7 @@ SCHEMA = {
     "swap": Record(results.Swap, "before after share exact rows"),
     "notice": Record(
         attributions.Notice,
-        f"{_ANSWER} decision label reference under unit factors enough score threshold background",
+        f"{_ANSWER} unknown decision label reference under unit factors enough score threshold background",
     ),
     "adverse factor": Record(attributions.AdverseFactor, "feature value points"),
     "notices": Record(notices.Notices, f"{_TABLE} answers met ignored method"),
@@ -181,10 +182,10 @@ SCHEMA = {
     "condition": Record(results.Condition, "feature values"),
     "shap": Record(
         attributions.Attribution,
-        f"{_ANSWER} instance label against values base background under unit threshold",
+        f"{_ANSWER} unknown instance label against values base background under unit threshold",
     ),
     "shap table": Record(
-        attributions.Attributions, f"{_TABLE} background under ignored method unit threshold"
+        attributions.Attributions, f"{_TABLE} background under ignored method unit threshold unknown"
     ),
     "fairness": Record(
         audits.Fairness,
