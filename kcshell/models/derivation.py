@@ -7,7 +7,7 @@ import numpy as np
 
 from kcshell.arrays import Indices, Ints
 from kcshell.budget import Budget
-from kcshell.errors import BudgetError, KcshellError, WideSumError, UnsettledError
+from kcshell.errors import BudgetError, KcshellError, UnsettledError, WideSumError
 from kcshell.models.classifier import Classifier, Distribution
 from kcshell.models.factors import Factor
 from kcshell.models.inference.marginals import marginal

@@ -8,15 +8,14 @@ import numpy as np
 
 from kcshell.arrays import Floats, Ints
 from kcshell.budget import Budget
-from kcshell.errors import KcshellError
+from kcshell.errors import UnsettledError
 from kcshell.models.classifier import IMPOSSIBLE, TIE_TOLERANCE, Classifier, Distribution, Scores
 from kcshell.models.factors import ROUNDOFF, Factor
 from kcshell.models.features import Feature, Instance
 from kcshell.models.inference.bucket_trees import BucketTree
 from kcshell.models.inference.elimination import elimination_order, sum_out
-from kcshell.models.inference.missing_values import averaged, partial_scores
-from kcshell.models.prediction import predict
-from kcshell.models.spelling import MISSING
+from kcshell.models.inference.missing_values import averaged, network_for, partial_scores, value_shares
+from kcshell.models.prediction import NO_VALUE, predict
 from kcshell.models.table import Table
 
 _BYTES_PER_CELL = 48
@@ -31,27 +30,22 @@ class Observations:
         read = {f.name: f.read(instance[f.name]) for f in model.features if f.name in instance}
         self.codes = {name: code for name, code in read.items() if code is not None}
         self.unobserved = {f.name: f for f in model.features if f.name not in self.codes}
-        for name in self.unobserved if model.distribution is None else ():
-            known = "" if instance.get(name, MISSING) == MISSING else " that it knows"
-            model.require_distribution(f'it decides nothing until "{name}" has a value{known}')
+        if self.unobserved:
+            network_for(model, next(iter(self.unobserved)))  # raises if there is none
         self._joint = _restricted(model.distribution.factors, self.codes) if model.distribution else []
 
     @cached_property
     def joints(self) -> dict[str, Floats]:
         """log P(value, label, evidence) for each unobserved feature, shape (values, labels)."""
-        return self._joints(self._joint, self.unobserved)
-
-    def _joints(self, factors: Sequence[Factor], names: Iterable[str]) -> dict[str, Floats]:
-        wanted = set(names)
-        arities = {f.name: f.arity for f in self.model.features if f.name in wanted}
-        return _marginals(factors, arities, self.model.target, self.budget)
+        arities = {name: feature.arity for name, feature in self.unobserved.items()}
+        return _marginals(self._joint, arities, self.model.target, self.budget)
 
     @cached_property
     def decision(self) -> int:
         """The position of the label. Evidence of probability zero is an error."""
         model, first = self.model, next(iter(self.joints.values()), None)
         if self._joint and (self._joint[0].logs if first is None else first).max() == -np.inf:
-            raise KcshellError("this instance is impossible: the model gives its values probability 0")
+            raise UnsettledError("this instance is impossible: the model gives its values probability 0")
         if first is None:
             return int(model.decide(self.codes, 1)[0])
         logs = np.logaddexp.reduce(first)[None] if model.is_generative else self._averages[0]
@@ -64,7 +58,7 @@ class Observations:
         rivals = (scores > scores.max(axis=1, keepdims=True) - 2 * TIE_TOLERANCE).sum(axis=1)
         if len(close := np.flatnonzero(rivals > 1)):
             self.budget.reserve(64 * len(close) * len(model.features), "deciding the close calls")
-            now = {f.name: self.instance.get(f.name, "\0") for f in model.features}
+            now = {f.name: self.instance.get(f.name, NO_VALUE) for f in model.features}
             rows = Table.of([{**now, **additions[i]} for i in close.tolist()], list(now))
             decisions[close] = predict(model, rows, self.budget).decisions
         return decisions
@@ -115,8 +109,7 @@ class Observations:
 
     def _averaged(self, names: Iterable[str]) -> list[Factor]:
         """The model's score, with each of these features drawn from its own marginal."""
-        priors = self._joints(self.model.require_distribution().factors, [*self.codes, *self.unobserved])
-        shares = {name: np.exp(priors[name]).sum(axis=1) for name in names}
+        shares = {name: value_shares(self.model, name, self.budget) for name in names}
         means = [averaged(factor, shares) for factor in self.model.factors]
         return [*means, Factor((), np.zeros(1), _AVERAGING_ERROR)]
 

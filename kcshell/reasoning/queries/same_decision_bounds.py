@@ -14,7 +14,7 @@ import numpy as np
 
 from kcshell.arrays import Floats, Ints
 from kcshell.budget import Budget
-from kcshell.errors import BudgetError, KcshellError, suggestion
+from kcshell.errors import BudgetError, ExcludedError, KcshellError, suggestion
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING
@@ -115,7 +115,7 @@ def _still_open(given: Formula, evidence: Observations) -> Formula:
     """The part of the condition that the observed values do not settle. They must satisfy the rest."""
     settled = [part for part in conjuncts(given) if free_names(part) <= evidence.codes.keys()]
     if settled and not holds_in(all_of(settled), Table.of_one(evidence.instance), evidence.budget)[0]:
-        raise KcshellError("the instance does not satisfy what is assumed or given")
+        raise ExcludedError("the instance does not satisfy what is assumed or given")
     return all_of(part for part in conjuncts(given) if part not in settled)
 
 

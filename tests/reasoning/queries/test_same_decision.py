@@ -157,6 +157,13 @@ def test_a_table_has_a_line_for_each_row(loans):
     assert '"boat"' in table.answers[2].notes[0]
 
 
+def test_an_excluded_row_does_not_end_a_table(loans):
+    model = kc.learn(loans, "decision", "tan")
+    table = kc.sdp(model, kc.table({"sex": ["male", "female"]}), given=kc.feature(model, "sex") == "female")
+    assert table.answers[0].status == "excluded"
+    assert table.answers[1].lower == kc.sdp(model, {"sex": "female"}).lower
+
+
 def test_errors_name_their_cause(loans):
     model = kc.learn(loans, "decision", "tan")
     with pytest.raises(kc.KcshellError, match="already observed"):
