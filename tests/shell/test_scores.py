@@ -27,7 +27,7 @@ def shell():
         "shap {}, d[3] --under d",
         "prob {} == yes --under uniform",
         "prob {} == yes --under m",
-        "fairness {}, sex --label yes --under d",
+        "fairness {}, sex --label yes --under m",
         "equiv {}, m",
     ],
 )
