@@ -123,3 +123,8 @@ def test_much_evidence_on_a_hidden_chain_is_exact(folder):
 def test_impossible_evidence_is_an_error(kcshell):
     run = kcshell("-e", f"{NET}; prob rain == yes --given wet == no & slip == yes")
     assert run.status == 2 and "probability 0" in run.err
+
+
+def test_a_diagram_saved_without_its_table_takes_the_default_again(kcshell):
+    run = kcshell("-e", f"{LOANS}; c = compile age < 30; save c, c.kcw; e = load c.kcw; plot e --tradeoff")
+    assert run.status == 0 and "under the rows of d" in run.out

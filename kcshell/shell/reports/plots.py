@@ -13,6 +13,7 @@ from kcshell.models.evaluation import Evaluation
 from kcshell.models.likelihood import Likelihood
 from kcshell.models.network import Network
 from kcshell.models.spelling import parse_number
+from kcshell.models.table import Table
 from kcshell.pictures.charts import (
     MAX_BARS,
     Bar,
@@ -315,13 +316,16 @@ def _tradeoff(context: Plotting, reply: Reply, finest: float) -> Picture:
         reply = reply._replace(subject=f"{reply.subject} == {subject.model.labels[-1]}")
     if not isinstance(subject, Formula):
         raise KcshellError(f"--tradeoff takes a formula or a model, and this is {views.noun(subject)}")
+    under = getattr(subject, "under", None)
+    if isinstance(under, Table) and not under.columns:  # it was saved without its table
+        under = None
     steps: list[TradeoffPoint] = []
     scope = context.scope()
     for eps in (*(eps for eps in _TOLERANCES if eps > finest), finest):
         if steps and steps[-1].gap <= eps:
             continue
         context.budget.progress(f"compiling to within {eps:g}")
-        compiled = _compile(subject, scope, eps, getattr(subject, "under", None))
+        compiled = _compile(subject, scope, eps, under)
         if not steps or compiled.gap < steps[-1].gap:
             steps.append(TradeoffPoint(eps, float(compiled.gap), *map(int, compiled.nodes)))
         if not compiled.met:
