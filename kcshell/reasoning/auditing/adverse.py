@@ -110,7 +110,7 @@ def _refusals(
     names = [feature.name for feature in model.features]
     codes = {feature.name: table.column(feature.name).read(feature) for feature in model.features}
     unknown = unknown_by_row(codes, np.arange(len(table)))
-    groups, unsettled = shapley.models_for(model, codes, len(table), budget)
+    groups, unsettled = shapley.models_for(model, codes, len(table), budget, background is not None)
     margins = _margins(rows_by_factor(groups), wanted, rival)
     scores = _total(margins, codes, len(table))
     points = _costs(model, margins, codes, len(table), background, budget)

@@ -15,7 +15,7 @@ import numpy as np
 
 from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.budget import Budget
-from kcshell.errors import KcshellError
+from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.classifier import Classifier, best_labels
 from kcshell.models.derivation import by_pattern, rows_by_factor, unknown_by_row
 from kcshell.models.factors import Factor
@@ -30,6 +30,11 @@ from kcshell.reasoning.formulas import And, Formula
 Codes = Mapping[str, Indices]
 
 _METHOD = "per-table"
+_CELLS_PER_SECOND = 2**30
+"""A hopeful figure for averaging a table, which is done once for each coalition."""
+_TOO_MANY = (
+    "summing out the unknown features joins {} others in one table, too many for Shapley values in time"
+)
 _INFINITE = (
     "mixed with the background rows, {} a zero probability, where the log-odds is not finite; "
     "learn with --alpha above 0, or narrow the background with --given"
@@ -97,6 +102,8 @@ def shap(
         Explainer(reduced.subject, reduced.given, budget).case(reduced.known(instance), budget)
     background = background_of(model, under, given, budget)
     found = _solve(model, codes, 1, background, odds, budget)
+    for cause in found.unsettled.values():
+        raise BudgetError(cause)
     for factor in found.zeros.values():
         scope = ", ".join(f'"{name}"' for name in factor.scope) or "the prior"
         raise KcshellError(_INFINITE.format(f"the instance meets in the table of {scope}"))
@@ -237,19 +244,27 @@ def _solve(
 
 
 def models_for(
-    model: Classifier, codes: Codes, rows: int, budget: Budget
+    model: Classifier, codes: Codes, rows: int, budget: Budget, coalitions: bool = True
 ) -> tuple[list[tuple[Classifier, Ints]], dict[int, str]]:
-    """The classifier of each pattern of unknowns, with its rows; and why each other row has none."""
+    """The classifier of each pattern of unknowns, with its rows; and why each other row has none.
+
+    With `coalitions`, those of each new table must be few enough for the time that is left.
+    """
     groups, unsettled, size = [], dict[int, str](), 0
     shared = set(model.factors)
     for smaller, own in by_pattern(model, codes, np.arange(rows), budget):
-        if isinstance(smaller, Classifier):
-            groups.append((smaller, own))
-            size += sum(2 * factor.logs.nbytes for factor in smaller.factors if factor not in shared)
-            shared.update(smaller.factors)
-            budget.reserve(size, "the tables with unknown features summed out")
-        else:
+        if not isinstance(smaller, Classifier):
             unsettled |= dict.fromkeys(own.tolist(), str(smaller))
+            continue
+        new = [factor for factor in smaller.factors if factor not in shared]
+        slow = [f for f in new if f.logs.size * 2 ** len(f.scope) > _CELLS_PER_SECOND * budget.remaining]
+        if coalitions and slow:
+            unsettled |= dict.fromkeys(own.tolist(), _TOO_MANY.format(len(slow[0].scope)))
+            continue
+        groups.append((smaller, own))
+        shared.update(new)
+        size += sum(2 * factor.logs.nbytes for factor in new)
+        budget.reserve(size, "the tables with unknown features summed out")
     return groups, unsettled
 
 
@@ -302,8 +317,11 @@ def _columns(
         return unused(f"{name}_") if name in names else name
 
     yield Column.of(unused("row"), map(str, rows.tolist()))
-    yield Column(unused("label"), model.labels, found.labels.astype(np.int32))
-    yield Column(unused("against"), model.labels, found.rivals.astype(np.int32))
+    # Of more than two labels, those that are compared depend on the row's scores.
+    unscored = np.isin(np.arange(len(rows)), [*found.unsettled]) & (len(model.labels) > 2)
+    labels = (*model.labels, *[MISSING] * bool(unscored.any()))
+    for name, chosen in (("label", found.labels), ("against", found.rivals)):
+        yield Column(unused(name), labels, np.where(unscored, len(model.labels), chosen).astype(np.int32))
     voided = np.isin(np.arange(len(rows)), [*found.zeros, *found.unsettled])
     for name, numbers in zip([unused("base"), *names], [found.bases, *found.values.T], strict=True):
         budget.check()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+from kcshell.errors import KcshellError
 from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING
 from kcshell.models.table import Column, Identified, Table
@@ -98,6 +99,8 @@ def tabulated(
     lines: Iterable[list[Instance]] | None = None,
 ) -> Tabulated:
     """The answers for the first rows of `asked`. `lines` are their `answer_rows`, if those are at hand."""
+    if sum(getattr(answer, "status", "") == "excluded" for answer in answers) == len(asked) > 0:
+        raise KcshellError("every row of the table breaks what is assumed or given")
     lines = map(answer_rows, answers) if lines is None else lines
     rows = [{"row": "", **line} | {"row": str(i)} for i, own in enumerate(lines) for line in own]
     names = dict.fromkeys(["row", "decision", *(name for row in rows for name in row)])

@@ -212,6 +212,8 @@ def test_a_row_that_breaks_the_assumptions_is_excluded():
     ):
         assert [status == "excluded" for status in statuses(table)] == expected
         assert table.met and "excluded" in str(table)
+    with pytest.raises(KcshellError, match="every row of the table breaks"):
+        kc.recourse(TAN, rows.select(np.array(expected)), "approve", up=["income"], given=men)
 
 
 def test_a_model_with_no_distribution_leaves_only_partial_rows_unsettled():
@@ -236,6 +238,11 @@ def test_a_sum_that_is_too_wide_spoils_one_row():
     assert statuses(kc.why(model, rows)) == ["unsettled", "answered"]
     with pytest.raises(BudgetError, match=r"unknown features \(hub\)"):
         kc.why(model, rows.row(0))
+    fewer = classifier_from(model.network, "y", list(whole)[:20], Budget())
+    options = {"under": Table.of_one(whole), "budget": Budget(seconds=100)}
+    assert [kc.shap(fewer, rows, **options).row(i)["base"] == "?" for i in range(2)] == [True, False]
+    wanted = next(label for label in bit if label != predicted(fewer, rows)[0])
+    assert statuses(kc.adverse(fewer, rows, wanted, **options)) == ["unsettled", "answered"]
 
 
 def test_three_findings_of_child_agree_with_pyagrum(shared):
