@@ -158,7 +158,7 @@ def _parameters(function: Callable[..., object]) -> Iterator[Parameter]:
                 yield _parameter(key, annotation, meanings.get(key, ""), False)
         elif not name.startswith("_"):
             found = _parameter(name, each.annotation, meanings.get(name, ""), each.default is each.empty)
-            yield found._replace(many=True) if each.kind is each.VAR_POSITIONAL else found
+            yield found._replace(many=True, required=False) if each.kind is each.VAR_POSITIONAL else found
 
 
 def checked(

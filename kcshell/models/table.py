@@ -12,7 +12,7 @@ from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.display import Displayed
 from kcshell.errors import KcshellError, suggestion
 from kcshell.models.features import Feature, Instance
-from kcshell.models.spelling import MISSING, format_number, parse_numbers, without_case
+from kcshell.models.spelling import MISSING, format_number, parse_interval, parse_numbers, without_case
 
 FEW_NUMBERS = 10
 """A numeric column with at most this many distinct numbers keeps them as ordered values."""
@@ -91,10 +91,19 @@ class Column:
         return self.texts.numbers if isinstance(self.texts, Numerals) else parse_numbers(self.texts)
 
     @cached_property
+    def bins(self) -> Feature | None:
+        """The binned feature whose labels the cells are, if they are spelt as ours and one is unbounded."""
+        if self.nominal or self.numbers is not None or not any("inf" in text for text in self.texts):
+            return None
+        ends = {end for text in self.texts for end in parse_interval(text) or ()}
+        feature = Feature.binned(self.name, filter(math.isfinite, ends), missing=MISSING in self.texts)
+        return feature if set(self.texts) <= set(feature.values) else None
+
+    @cached_property
     def feature(self) -> Feature:
         """The column as a feature, before any learning: many numbers make a single bin."""
         if self.numbers is None:
-            return Feature(self.name, tuple(self.texts if self.declared else sorted(self.texts)))
+            return self.bins or Feature(self.name, tuple(self.texts if self.declared else sorted(self.texts)))
         distinct = np.unique(self.numbers[~np.isnan(self.numbers)])
         if len(distinct) <= FEW_NUMBERS:
             return Feature.ordered(self.name, distinct, missing=MISSING in self.texts)

@@ -54,7 +54,10 @@ class Elimination(NamedTuple):
 class BucketTree:
     """The plan for eliminating `order` from a product of tables. It serves any evidence on single values."""
 
-    def __init__(self, tables: Sequence[LogTable], order: Sequence[str], arities: Mapping[str, int]) -> None:
+    def __init__(self, tables: Sequence[LogTable], order: Sequence[str]) -> None:
+        arities = {
+            name: arity for scope, logs in tables for name, arity in zip(scope, logs.shape, strict=True)
+        }
         self.order, self.arities, self._tables = tuple(order), arities, [logs for _, logs in tables]
         names = dict.fromkeys([*order, *(name for scope, _ in tables for name in scope)])
         self._ranks = {name: rank for rank, name in enumerate(names)}

@@ -97,8 +97,9 @@ def _tree(variables: Sequence[Variable], findings: Findings) -> BucketTree:
     arities = {name: arity for scope, logs in tables for name, arity in zip(scope, logs.shape, strict=True)}
     observed = {name: int(marks.argmax()) for name, marks in findings.allowed.items() if marks.sum() == 1}
     tables = [_sliced(table, observed) for table in tables]
+    tables += [((name,), np.zeros(arities[name])) for name in observed]
     order = elimination_order([scope for scope, _ in tables], list(arities), arities, enough=0).order
-    return BucketTree(tables, order, arities)
+    return BucketTree(tables, order)
 
 
 def _sliced(table: LogTable, observed: Mapping[str, int]) -> LogTable:

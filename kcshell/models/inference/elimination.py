@@ -6,9 +6,8 @@ Factors are in logarithms, so nothing underflows and zeros stay zeros.
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -19,6 +18,7 @@ from kcshell.models.factors import ROUNDOFF, Factor
 
 _Graph = dict[str, set[str]]
 _SMALL = 2**16
+_LABEL = "\0label"
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ def elimination_order(
         return cells(graph[name], arities)
 
     def fill(graph: _Graph, name: str) -> int:
+        if len(graph[name]) > 64:  # no such table can be made, and its pairs are slow to count
+            return size(graph, name)
         return sum(arities[a] * arities[b] for a, b in combinations(graph[name], 2) if b not in graph[a])
 
     plans = []
@@ -102,20 +104,15 @@ def sum_out(factors: Iterable[Factor], order: Sequence[str], budget: Budget) -> 
 
 
 def _sum_bucket(bucket: list[Factor], name: str, budget: Budget) -> Factor:
-    """Sum one variable out of the factors that hold it, a value at a time to keep the tables small."""
-    bucket.sort(key=lambda factor: factor.logs.size)
-    scope = tuple(dict.fromkeys(other for f in reversed(bucket) for other in f.scope if other != name))
-    aligned = [_aligned(factor, (name, *scope)) for factor in bucket]
+    """Sum one variable out of the factors that hold it. Each bucket is run alone, to free its tables."""
+    from kcshell.models.inference.bucket_trees import BucketTree  # numba is slow to import
 
-    def products() -> Iterator[Floats]:
-        for parts in zip(*aligned, strict=True):
-            budget.check()
-            yield sum(parts[1:], parts[0])
-
-    highest = np.nan_to_num(reduce(np.maximum, products()), neginf=0.0)
-    with np.errstate(divide="ignore"):
-        total = highest + np.log(reduce(np.add, (np.exp(product - highest) for product in products())))
-    return Factor(scope, total, _error(bucket, len(aligned[0]), total))
+    tables = [
+        ((*f.scope, _LABEL), f.logs) if f.logs.shape[-1] > 1 else (f.scope, f.logs[..., 0]) for f in bucket
+    ]
+    tree = BucketTree(tables, [name])
+    scope, total = tree.message(tree.eliminate(tree.allowing({}), budget, conditionals=False), 0)
+    return Factor.of(scope, total.copy(), _LABEL, _error(bucket, tree.arities[name], total))
 
 
 def _error(bucket: list[Factor], arity: int, total: Floats) -> float:
@@ -127,10 +124,3 @@ def _error(bucket: list[Factor], arity: int, total: Floats) -> float:
     """
     extent = math.log(arity) - float(total.min(where=total > -np.inf, initial=0))
     return sum(factor.error for factor in bucket) + ((len(bucket) + 6) * extent + arity + 2) * ROUNDOFF
-
-
-def _aligned(factor: Factor, scope: tuple[str, ...]) -> Floats:
-    """A view with one axis per name in `scope`, of length 1 where the factor lacks it, then the label's."""
-    axes = [factor.scope.index(name) for name in scope if name in factor.scope]
-    absent = [axis for axis, name in enumerate(scope) if name not in factor.scope]
-    return np.expand_dims(factor.logs.transpose(*axes, len(axes)), absent)

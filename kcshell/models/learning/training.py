@@ -222,6 +222,8 @@ def _feature(
     budget: Budget,
 ) -> Feature:
     given = recipe.cuts.get(column.name, like.cuts if like else None)
+    if column.bins is not None and (given is None or tuple(given) == column.bins.cuts):
+        return column.bins
     if column.numbers is None:
         if given is not None:
             text = next((t for t in column.texts if t != MISSING and parse_number(t) is None), MISSING)

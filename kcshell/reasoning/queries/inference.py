@@ -1,44 +1,39 @@
 """`posterior`, `mpe` and `sample` of a network, given any formula.
 
 Evidence that is a product of small tables joins the bucket tree. The rest, such as the decision of a model
-with many features, goes to `prob`, to best-first search (Lawler, 1972), or to rejection.
+with many features, goes to `prob`, to a search, or to rejection.
 """
 
-import heapq
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import count as counter
+from functools import partial
 
 import numpy as np
 
-from kcshell.arrays import Bools, Indices
+from kcshell.arrays import Indices
 from kcshell.budget import Budget
 from kcshell.compiler.primitives import distinct_rows
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.factors import Factor
-from kcshell.models.inference.conditioning import IMPOSSIBLE_EVIDENCE, Conditioned, Findings
+from kcshell.models.inference.conditioning import Conditioned, Findings
 from kcshell.models.inference.elimination import elimination_order, sum_out
 from kcshell.models.network import Network
 from kcshell.models.table import Column
-from kcshell.reasoning.encoding.ordering import encode_for_search
 from kcshell.reasoning.formulas import TRUE, Formula, all_of, member
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.inference_results import ELIMINATION, WHOLE_ROWS, Marginals, MostProbable
 from kcshell.reasoning.queries.instances import sample_inputs
-from kcshell.reasoning.queries.quantities import probability
+from kcshell.reasoning.queries.quantities import ProbabilityQuery, probability
 from kcshell.reasoning.results import Instances, Probability, rounded, strictly_between
 from kcshell.reasoning.solving.findings import NetworkEvidence
+from kcshell.reasoning.solving.heaviest import WeightSearch
 from kcshell.reasoning.solving.rows import free_names
-from kcshell.reasoning.solving.witness_search import Boxes, WitnessSearch
 
 _BATCH_CELLS = 2**22
 _RARE = 0.005
 """If a smaller share of the draws passes, rejection is given up."""
-
-_Box = tuple[float, list[bool], int, float, Bools, Bools]
-"""Three keys to rank it by, then the log weight and slots of its maximum, and its own slots."""
 
 
 def _network(source: Network | Classifier) -> Network:
@@ -69,7 +64,7 @@ def posteriors(
         answers.append(answer := probability(atom, given, precision, share, network, seed))
         chances[name][value] = answer.lower if answer.exact else answer
     if not any(answer.lower for answer in answers):  # nothing has shown yet that the evidence is possible
-        _search(Conditioned(network, evidence.findings, [*network.by_name]), evidence, budget)
+        WeightSearch(network, evidence.findings, evidence.rest, budget).possible()
     return Marginals(
         posteriors=chances,
         under=source,
@@ -125,10 +120,12 @@ def most_probable(
     findings = _whole_bins(evidence, budget) if evidence.cut else evidence.findings
     conditioned = Conditioned(network, findings, [*network.by_name])
     total = conditioned.summed(budget)
-    if evidence.complete:
-        weight, best = conditioned.most_probable(conditioned.allowed, budget)
-    else:
-        weight, best = _search(conditioned, evidence, budget)
+    weight, best = conditioned.most_probable(conditioned.allowed, budget)
+    if not evidence.complete:
+        values = WeightSearch(network, findings, evidence.rest, budget).heaviest(weight)
+        weight, best = conditioned.most_probable(
+            conditioned.allowed & conditioned.tree.allowing(values), budget
+        )
     marks, slices = best.tolist(), conditioned.tree.slices
     instance = {f.name: f.values[marks[slices[f.name]].index(True)] for f in network.features}
     log = min(weight - total.log_total, 0.0)
@@ -146,14 +143,32 @@ def most_probable(
     if evidence.complete:
         return answer
     joint = all_of(member(f, [instance[f.name]]) for f in network.features)
-    found = probability(joint, given, replace(precision, method="relative"), budget, network, seed)
+    query = ProbabilityQuery(joint, given, network, seed)
+    found = _given_rest(log, evidence, query, precision, budget)
     return replace(
         answer,
         probability=found.lower if found.exact else found,
         log_probability=math.log(found.lower) if found.exact and found.lower > 1e-300 else None,
         notes=found.notes,
-        method="best-first",
+        method="bisection",
     )
+
+
+def _given_rest(
+    log: float, evidence: NetworkEvidence, query: ProbabilityQuery, precision: Precision, budget: Budget
+) -> Probability:
+    """Divide a joint value's probability given the findings, exp(`log`), by that of the rest given them."""
+    asked = partial(probability, budget=budget, under=query.under, seed=query.seed)
+    rest = asked(evidence.rest, evidence.taken, precision)
+    if not rest.exact and rest.upper > rest.lower * (1 + precision.eps):
+        rest = asked(evidence.rest, evidence.taken, replace(precision, method="relative"))
+    lower, upper = (math.exp(min(log - math.log(end), 0)) if end else 1.0 for end in (rest.upper, rest.lower))
+    if lower > 1 - 1e-9 or rest.upper < 1e-300:  # a quotient cannot tell certainty, or survive underflow
+        return asked(query.formula, query.given, precision)
+    if rest.exact:
+        return replace(rest, lower=_uncertain(lower), upper=_uncertain(lower), fraction=None)
+    lower, upper = lower * (1 - 1e-9), min(upper * (1 + 1e-9) + 1e-300, 1)
+    return replace(rest, lower=lower, upper=upper, estimate=None, refine=query)
 
 
 def _whole_bins(evidence: NetworkEvidence, budget: Budget) -> Findings:
@@ -167,56 +182,6 @@ def _whole_bins(evidence: NetworkEvidence, budget: Budget) -> Findings:
     budget.reserve(40 * steps.cells, "summing over the parts of bins")
     factors = sum_out((Factor.of(*table, None) for table in [*tables, *marks]), steps.order, budget)
     return Findings(allowed, [(factor.scope, factor.logs[..., 0]) for factor in factors])
-
-
-def _search(conditioned: Conditioned, evidence: NetworkEvidence, budget: Budget) -> tuple[float, Bools]:
-    """The most probable joint value that satisfies the rest of the evidence.
-
-    A box of values is ranked by its maximum under the findings. If that breaks the rest, the box is split
-    by the first variable that differs from it. Boxes in which a search finds no witness are dropped.
-    """
-    problem = encode_for_search([evidence.rest], evidence.space, budget)
-    finder, boxes = WitnessSearch(problem, problem.formulas[0], budget), Boxes(problem)
-    slices, read, ticket = conditioned.tree.slices, free_names(evidence.rest), counter()
-    own = {name: slices[evidence.names[name]] for name in boxes.names if name in read}
-    heap: list[_Box] = []
-
-    def satisfiable(allowed: Bools) -> bool:
-        box = boxes.fixing({})
-        for name, values in own.items():
-            box[boxes.slices[name]] = allowed[values]
-        return finder.find(box, budget) is not None
-
-    def push(allowed: Bools) -> None:
-        budget.reserve(16 * len(allowed) * len(heap), "the search for the most probable value")
-        if satisfiable(allowed):
-            weight, best = conditioned.most_probable(allowed, budget)
-            if weight > -math.inf:
-                rank = [
-                    mark for name in conditioned.network.by_name for mark in (~best[slices[name]]).tolist()
-                ]
-                heapq.heappush(heap, (-weight, rank, next(ticket), weight, best, allowed))
-
-    push(conditioned.allowed)
-    found: list[_Box] = []
-    while heap and (not found or heap[0][0] < found[0][0] + 1e-11):
-        entry = heapq.heappop(heap)
-        *_, best, allowed = entry
-        if found and entry[1] > min(other[1] for other in found):
-            continue
-        if satisfiable(best):
-            found.append(entry)
-            continue
-        allowed = allowed.copy()
-        for values in own.values():
-            other = allowed.copy()
-            other[values] &= ~best[values]
-            if other[values].any():
-                push(other)
-            allowed[values] = best[values]
-    if not found:
-        raise KcshellError(IMPOSSIBLE_EVIDENCE)
-    return min(found, key=lambda entry: entry[1])[3:5]
 
 
 def sample_rows(
@@ -233,7 +198,7 @@ def sample_rows(
     drawn = kept = 0
     notes: tuple[str, ...] = ()
     try:
-        while kept < count and (drawn < 10 / _RARE or kept >= _RARE * drawn):
+        while kept < count and (evidence.complete or drawn < 10 / _RARE or kept >= _RARE * drawn):
             budget.check()
             size = min(count - kept if evidence.complete else max(2 * count, drawn, 2000), batch)
             codes = conditioned.draw(done, size, random, budget)
@@ -250,22 +215,20 @@ def sample_rows(
             distinct, numbers = distinct_rows(np.column_stack(columns))
             completed = {name: np.empty(len(inputs), np.int32) for name in network.by_name}
             for number, row in enumerate(distinct.tolist()):
-                allowed, rows = conditioned.allowed.copy(), np.flatnonzero(numbers == number)
+                allowed, alike = conditioned.allowed.copy(), np.flatnonzero(numbers == number)
                 for values, code in zip(
                     map(conditioned.tree.slices.__getitem__, read.values()), row, strict=True
                 ):
                     allowed[values] = np.arange(len(allowed[values])) == code
-                codes = conditioned.draw(conditioned.summed(budget, allowed), len(rows), random, budget)
+                codes = conditioned.draw(conditioned.summed(budget, allowed), len(alike), random, budget)
                 for name, column in completed.items():
-                    column[rows] = codes[name]
+                    column[alike] = codes[name]
             parts.append(completed)
     except BudgetError as error:
         notes = (str(error),)
+    rows = {name: np.concatenate([part[name] for part in parts])[:count] for name in network.by_name}
     return Instances(
-        tuple(
-            Column(f.name, f.values, np.concatenate([part[f.name] for part in parts])[:count], not f.numeric)
-            for f in network.features
-        ),
+        tuple(Column(f.name, f.values, rows[f.name], not f.numeric, declared=True) for f in network.features),
         notes,
         met=not notes,
         under=source,

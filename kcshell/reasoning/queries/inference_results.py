@@ -23,7 +23,7 @@ class Marginals(Answer):
     def quantities(self) -> dict[tuple[str, ...], Quantity]:
         """Each probability, by its path in the JSON."""
         return {
-            ("posteriors", name, value): _quantity(chance)
+            ("posteriors", name, value): _quantity(chance, self.under)
             for name, chances in self.posteriors.items()
             for value, chance in chances.items()
         }
@@ -51,18 +51,18 @@ class MostProbable(Answer):
 
     @property
     def quantities(self) -> dict[tuple[str, ...], Quantity]:
-        return {("probability",): _quantity(self.probability)}
+        return {("probability",): _quantity(self.probability, self.under)}
 
     @property
     def exact(self) -> bool:
-        return _quantity(self.probability).exact
+        return _quantity(self.probability, self.under).exact
 
     @property
     def met(self) -> bool:
-        return _quantity(self.probability).met
+        return _quantity(self.probability, self.under).met
 
 
-def _quantity(chance: float | Probability) -> Quantity:
+def _quantity(chance: float | Probability, under: object) -> Quantity:
     if isinstance(chance, Probability):
         return chance
-    return Probability(lower=chance, upper=chance, exact=True, met=True, under=None)
+    return Probability(lower=chance, upper=chance, exact=True, met=True, under=under)

@@ -34,9 +34,10 @@ class _TooWideError(Exception):
 
 
 class NetworkEvidence:
-    """`findings` and `rest` together say what the formula does. `space` has the formula's values.
+    """The `findings` say what the conjuncts `taken` do. They are `complete` if there is no `rest`.
 
-    `names` has the findings' variable for each feature of the space, and `cut` those with finer values.
+    `space` has the values that the formula needs. `names` has the findings' variable for each feature,
+    and `cut` those with finer values than the network's.
     """
 
     def __init__(self, network: Network, given: Formula, budget: Budget) -> None:
@@ -51,6 +52,7 @@ class NetworkEvidence:
                 self._link(network, name)
         rest = [part for part in rest if not self._require(part)]
         self.rest, self.complete = all_of(rest), not rest
+        self.taken = all_of(part for part in conjuncts(given) if part not in rest)
 
     def _observe(self, network: Network, part: Formula) -> bool:
         """Take a finding that is in the network's own values."""

@@ -151,7 +151,11 @@ def _compare(context: Context, claim: Relation, negated: bool, used: list[Field]
     if len(used) == 1 and isinstance(claim.left, Figure) and isinstance(claim.left.value, Quantity):
         result, path, value, *_ = fields.measured(context.session, used[0])
         if isinstance(value, Quantity) and not {"lower", "upper"}.intersection(path):
-            subject = f"{'.'.join(path)} by {result.subject}" if value is not result.value else result.subject
+            subject = (
+                f"{'.'.join(path)} by {result.subject}"
+                if path not in ((), ("probability",))
+                else result.subject
+            )
             return Judgement(verdict, result._replace(value=claim.left.value, subject=subject), claim)
     answers = [
         *(field.result.value for field in used),
