@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # at run time, `public` collects these from their declaration
     from kcshell.reasoning.auditing.results import *
     from kcshell.reasoning.compiled import *
     from kcshell.reasoning.explaining.recourse_results import *
+    from kcshell.reasoning.queries.inference_results import *
     from kcshell.reasoning.queries.same_decision import SameDecision as SameDecision
     from kcshell.reasoning.results import *
     from kcshell.shell.commands.attributions import *

@@ -30,7 +30,7 @@ from kcshell.reasoning import compiled, formulas, results
 from kcshell.reasoning.auditing import attributions, disparities, fairness_bounds
 from kcshell.reasoning.auditing import results as audits
 from kcshell.reasoning.explaining import recourse_results
-from kcshell.reasoning.queries import arithmetic, quantities, same_decision
+from kcshell.reasoning.queries import arithmetic, inference_results, quantities, same_decision
 from kcshell.shell.output.blocks import Grid
 from kcshell.shell.session import Assumption, Reply
 from kcshell.shell.views import answers, changes, messages, notices, posteriors, predictions, tabulated
@@ -159,6 +159,10 @@ SCHEMA = {
     ),
     "likelihood": Record(likelihood.Likelihood, "logs missing unknown absent confidence draws notes"),
     "instances": Record(results.Instances, f"{_TABLE} complete met under ignored method"),
+    "marginals": Record(inference_results.Marginals, f"{_ANSWER} posteriors under"),
+    "most probable": Record(
+        inference_results.MostProbable, f"{_ANSWER} instance probability log_probability under"
+    ),
     "explanation": Record(results.Explanation, f"{_EXPLANATION} rules probability ranking"),
     "flip": Record(results.Flip, f"{_EXPLANATION} instance distance changes decisions"),
     "recourse": Record(recourse_results.Recourse, f"{_ANSWER} unknown decision to cost moves met excluded"),
