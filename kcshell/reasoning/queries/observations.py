@@ -161,7 +161,8 @@ def _marginals(
         ((*f.scope, target.name), f.logs) if f.logs.shape[-1] > 1 else (f.scope, f.logs[..., 0])
         for f in factors
     ]
-    tree, columns = BucketTree(tables, [*order, target.name], {**arities, target.name: target.arity}), []
+    tables.append(((target.name,), np.zeros(target.arity)))
+    tree, columns = BucketTree(tables, [*order, target.name]), []
     for label in range(target.arity):
         done = tree.eliminate(tree.allowing({target.name: np.arange(target.arity) == label}), budget)
         with np.errstate(divide="ignore"):

@@ -132,7 +132,9 @@ def _difference_text(difference: Difference, reply: Reply, session: Session) -> 
         cells = [[s.before, s.after, f"{100 * s.share:.3g}%", f"{s.rows or 0:,}"] for s in swaps]
         yield from excerpt(header, len(cells), lambda i: cells[i][: len(header)])
     if difference.regions:
-        yield "  they disagree most here (estimated from samples):"
+        yield "  they disagree most here" + (
+            ":" if difference.regions[0].exact else " (estimated from samples):"
+        )
         rows = [
             [spell_conditions(r.conditions), f"{r.share:.0%}", f"{r.rate:.0%}"] for r in difference.regions
         ]
@@ -150,7 +152,8 @@ def _difference_text(difference: Difference, reply: Reply, session: Session) -> 
 
 def _difference_fields(difference: Difference, reply: Reply, session: Session) -> Fields:
     regions = [
-        conditions_fields(r.conditions) | {"share": r.share, "rate": r.rate} for r in difference.regions
+        conditions_fields(r.conditions) | {"share": r.share, "rate": r.rate, "exact": r.exact}
+        for r in difference.regions
     ]
     return {
         **probability_fields(difference, reply, session),
