@@ -1,6 +1,7 @@
 """`why`, `flip`, `necessary`, `relevant` and `robust`."""
 
 import itertools
+import re
 from fractions import Fraction
 
 from tests.scripts.contrasts import Contrasts, random_instances
@@ -29,14 +30,20 @@ class Question(Query):
             subject.free,
             self.grid.full(decisions),
         )
-        self.broken = not all(self.grid.full(self.allowed)[point] for point in self.points)
+        self.excluded = [not self.grid.full(self.allowed)[point] for point in self.points]
+        self.broken, self.is_table = any(self.excluded), bool(re.fullmatch(r"d\[\d+:\d+\]", argument))
 
-    def answers(self, command, refused=False):
-        """Each point with its answer."""
-        found = self.ask(f"{command} {self.arguments}", refused or self.broken)
+    def answers(self, command, refused=False, already=False):
+        """Each point with its answer. In a table, a row that has none must have the right status."""
+        refused = refused or all(self.excluded) or (already and not self.is_table)
+        found = self.ask(f"{command} {self.arguments}", refused)
         answers = found.get("answers", [found]) if found else []
         assert not (found and found["met"]) or len(answers) == len(self.points), "rows are missing"
-        for point, answer in zip(self.points, answers, strict=False):
+        for point, excluded, answer in zip(self.points, self.excluded, answers, strict=False):
+            status = "excluded" if excluded else "already" if already else None
+            assert answer.get("status") == status, f"the status is {status}"
+            if status:
+                continue
             assert answer["decision"] == self.outcomes[self.decisions[point]], "the decision is wrong"
             yield point, answer
 
@@ -122,7 +129,8 @@ def flip(script):
     aimed = len(question.points) == 1 and question.option(0.3, f"to {str(question.outcomes[target]).lower()}")
     if not question.option(0.2, f"all --limit {limit}"):
         limit = None if len(grid.names) < 12 and question.option(0.2, "all") else 1
-    for point, found in question.answers("flip", aimed and question.decisions[question.points[0]] == target):
+    already = aimed and question.decisions[question.points[0]] == target
+    for point, found in question.answers("flip", already=already):
         instance = grid.instance(point)
         targets = question.allowed & (question.decisions == target) if aimed else question.exceptions(point)
         targets = targets & grid.within({name: [instance[name]] for name in kept})

@@ -88,10 +88,8 @@ def test_a_small_tables_identifier_is_not_learnt():
 
 
 def test_errors_and_witnesses_name_the_row_of_the_file(kcshell, people):
-    script = f"{START}; own = learn nb (d where housing == own) --class repaid"
-    for command in ("why", "shap"):
-        error = kcshell("-e", f"{script}; {command} own, d[2:5]").err
-        assert f"row 1 (source row 3, id {people[3]['case_id']})" in error
+    error = kcshell("-e", f"{START}; robust m, d[2:5] --radius 1 --given housing == own").err
+    assert f"row 1 (source row 3, id {people[3]['case_id']})" in error
     script = f"{START}; n = learn nb d[50:] --class repaid; independent n, housing"
     origin = kcshell("--json", "-e", script).last["origin"]
     assert (origin["source_row"], origin["id"]) == (50 + origin["row"], people[50 + origin["row"]]["case_id"])

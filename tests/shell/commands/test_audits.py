@@ -30,7 +30,7 @@ def test_shap_leaves_out_background_values_that_the_model_lacks(walks):
     found = walks("e = load more.csv", "shap m, d[0] --under e").last
     assert (found["background"], set(found["values"].values())) == (1, {0})
     assert "left out 1 background rows" in found["notes"][0]
-    assert '"snow" of "sky"' in walks("e = load more.csv", "shap m, e").last["error"]
+    assert walks("e = load more.csv", "shap m, e").last["unknown"] == [[], ["sky"]]
 
 
 def test_shap_marks_rows_without_finite_values(walks):
@@ -42,7 +42,7 @@ def test_shap_marks_rows_without_finite_values(walks):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("shap m, {sky=sun}", 'no value for "wind"'),
+        ("shap m, {sky=sun, wnd=low}", 'did you mean "wind"'),
         ("shap m, d[0] --label yes --against yes", "two different labels"),
         ("shap m, d[0] --under d[0:0]", "no rows"),
         ("shap m, d[0] --given sky == rain", "breaks"),
