@@ -2,6 +2,7 @@
 
 Times are processor seconds. Each set of evidence is 1 to 10 values of a drawn row, so it is possible.
 Every library gets a first call that is not timed, and keeps its engine from one set to the next if it can.
+pyAgrum 3.3.1's `mpe` fails on most sets with "Empty tensor". Its time up to the failure is counted.
 """
 
 import importlib
@@ -185,10 +186,7 @@ def posterior() -> None:
 
 
 def mpe() -> None:
-    """the most probable explanation; answers are compared by log probability, since ties may differ
-
-    pyAgrum 3.3.1 fails on most sets with "Empty tensor". Its time up to the failure counts as an answer's.
-    """
+    """the most probable explanation; answers are compared by log probability, since ties may differ"""
     import resource
 
     resource.setrlimit(resource.RLIMIT_AS, (2**32, resource.getrlimit(resource.RLIMIT_AS)[1]))

@@ -6,7 +6,7 @@ evidence built in, so a downward pass gives every marginal, and ancestral sampli
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -117,14 +117,25 @@ class BucketTree:
         return allowed
 
     def eliminate(
-        self, allowed: Bools, budget: Budget, *, maximise: bool = False, conditionals: bool = True
+        self,
+        allowed: Bools,
+        budget: Budget,
+        *,
+        maximise: bool = False,
+        conditionals: bool = True,
+        without: Iterable[int] = (),
     ) -> Elimination:
-        """Each variable needs an allowed value. With `maximise`, a conditional is 1 at each best value."""
+        """Each variable needs an allowed value. With `maximise`, a conditional is 1 at each best value.
+
+        The tables at the positions `without` count as 1.
+        """
         size = 16 * self._offsets[-1] + 8 * self.cells if conditionals else 8 * self._offsets[-1]
         budget.reserve(size, "the tables of variable elimination")
         self._arrays = self._arrays or self._prepare()
         logs, kept = np.empty(self._offsets[-1]), np.empty(self.cells if conditionals else 0)
         logs[: len(self._given)] = self._given
+        for table in without:
+            logs[self._offsets[table] : self._offsets[table + 1]] = 0
         self._run(_MAX if maximise else _SUM, allowed, logs, kept, np.empty(0), budget)
         return Elimination(allowed, logs, kept, float(logs[self._roots].sum()))
 
@@ -138,17 +149,22 @@ class BucketTree:
         """The probability of each slot. After maximising, it is positive just where a maximum has it."""
         beliefs, found = np.zeros(len(done.logs)), np.zeros(len(done.allowed))
         beliefs[self._roots] = 1
-        self._run(_DOWN, done.allowed, beliefs, done.conditionals, found, budget)
+        self._run(_DOWN, done.allowed.copy(), beliefs, done.conditionals, found, budget)
         return found
 
-    def draw(self, done: Elimination, count: int, random: np.random.Generator) -> dict[str, Indices]:
-        """Independent draws of every variable, the last eliminated first."""
+    def draw(
+        self, done: Elimination, count: int, random: np.random.Generator, fixed: Container[str] = ()
+    ) -> dict[str, Indices]:
+        """Independent draws of every variable, the last eliminated first, but those `fixed` at value 0."""
         codes: dict[str, Indices] = {}
         for rank, name in reversed([*enumerate(self.order)]):
+            if name in fixed:
+                continue
             scope = self.separators[rank]
             table = done.conditionals[self._cells[rank] : self._cells[rank + 1]]
             shaped = table.reshape([self.arities[other] for other in (*scope, name)])
-            codes[name] = draw_given(shaped, [codes[other] for other in scope], count, random)
+            shaped = shaped[tuple(0 if other in fixed else slice(None) for other in scope)]
+            codes[name] = draw_given(shaped, [codes[o] for o in scope if o not in fixed], count, random)
         return codes
 
     def _run(
@@ -175,6 +191,7 @@ def _sweep(
 
     In each bucket, `digits` runs through the allowed values of the separator, and `at` follows it in each
     table. No other entry of a message is written or read.
+    Unsigned indices spare numba a test for negative ones.
     """
     digits, at, terms = np.empty(len(slots), np.int64), np.empty_like(offsets), np.empty(len(allowed))
     least = np.zeros_like(slots)
@@ -193,16 +210,17 @@ def _sweep(
             digits[axis] = least[axes[first_axis + axis]]
             for table in range(used):
                 at[table] += digits[axis] * strides[first_stride + axis * count + table]
+        moves, is_allowed = strides[own : own + count], allowed[slot : slot + arity]
         while not stop[0]:
             cell = first_cell + (at[0] - offsets[first_table]) * arity
             if mode != _DOWN:
                 top = -np.inf
                 for value in range(arity):
                     term = -np.inf
-                    if allowed[slot + value]:
+                    if is_allowed[value]:
                         term = 0.0
                         for table in range(1, count):
-                            term += tables[at[table] + value * strides[own + table]]
+                            term += tables[np.uint64(at[table] + value * moves[table])]
                     terms[value], top = term, max(top, term)
                 total = 0.0
                 for value in range(arity):
@@ -219,14 +237,15 @@ def _sweep(
                 if len(conditionals):
                     scale = 1 / total if total > 1 else 1.0
                     for value in range(arity):
-                        conditionals[cell + value] = max(terms[value] * scale, _LEAST) if terms[value] else 0
+                        chance = max(terms[value] * scale, _LEAST) if terms[value] else 0.0
+                        conditionals[np.uint64(cell + value)] = chance
             elif tables[at[0]] > 0:
                 for value in range(arity):
-                    if conditionals[cell + value] > 0:
-                        weight = max(tables[at[0]] * conditionals[cell + value], _LEAST)
+                    if conditionals[np.uint64(cell + value)] > 0:
+                        weight = max(tables[at[0]] * conditionals[np.uint64(cell + value)], _LEAST)
                         marginals[slot + value] += weight
                         for table in range(1, used):
-                            tables[at[table] + value * strides[own + table]] += weight
+                            tables[np.uint64(at[table] + value * moves[table])] += weight
             axis = width - 1
             while axis >= 0:
                 variable, digit = axes[first_axis + axis], digits[axis] + 1
@@ -234,14 +253,20 @@ def _sweep(
                     digit += 1
                 carried = slots[variable] + digit == slots[variable + 1]
                 digit = least[variable] if carried else digit
+                change, row = digit - digits[axis], first_stride + axis * count
                 for table in range(used):
-                    at[table] += (digit - digits[axis]) * strides[first_stride + axis * count + table]
+                    at[table] += change * strides[np.uint64(row + table)]
                 digits[axis] = digit
                 if not carried:
                     break
                 axis -= 1
             if axis < 0:
                 break
+        for value in range(arity - 1, -1, -1):  # the buckets below need not visit values of probability 0
+            if mode == _DOWN and marginals[slot + value] > 0:
+                least[bucket] = value
+            elif mode == _DOWN:
+                is_allowed[value] = False
 
 
 def draw_given(table: Floats, parents: Sequence[Indices], count: int, random: np.random.Generator) -> Indices:

@@ -32,21 +32,33 @@ class Findings:
 
 
 class Conditioned:
-    """The part of a network that bears on the `wanted` variables and the findings, as a bucket tree."""
+    """The part of a network that bears on the `wanted` variables and the findings, as a bucket tree.
+
+    In the tree of the whole network, each of the other variables keeps one value and loses its table.
+    """
 
     def __init__(self, network: Network, findings: Findings, wanted: Sequence[str]) -> None:
         if not all(marks.any() for marks in findings.allowed.values()):
             raise KcshellError(IMPOSSIBLE_EVIDENCE)
         self.network = network
         named = [*wanted, *findings.allowed, *(name for scope, _ in findings.tables for name in scope)]
-        if findings.tables or not named or (tree := _whole_tree(network)) is None:
+        variables: Sequence[Variable] = network.variables
+        if len(wanted) < len(variables):
             variables = ancestral(network, [name for name in named if name in network.by_name])
+        self._barren: dict[str, int] = {}
+        if findings.tables or not named or (tree := _whole_tree(network)) is None:
             tree = _tree(variables, findings)
+        else:
+            needed = set(variables)
+            self._barren = {v.name: i for i, v in enumerate(network.variables) if v not in needed}
         self.tree, self.allowed = tree, tree.allowing(findings.allowed)
+        for values in map(tree.slices.__getitem__, self._barren):
+            self.allowed[values.start + 1 : values.stop] = False
 
     def summed(self, budget: Budget, allowed: Bools | None = None) -> Elimination:
         """It is an error if the findings are impossible."""
-        done = self.tree.eliminate(self.allowed if allowed is None else allowed, budget)
+        allowed = self.allowed if allowed is None else allowed
+        done = self.tree.eliminate(allowed, budget, without=self._barren.values())
         if done.log_total == -math.inf:
             raise KcshellError(IMPOSSIBLE_EVIDENCE)
         return done
@@ -74,8 +86,8 @@ class Conditioned:
     def draw(
         self, done: Elimination, count: int, random: np.random.Generator, budget: Budget
     ) -> dict[str, Indices]:
-        """Exact draws of all variables. Those outside the tree follow from their parents."""
-        codes = self.tree.draw(done, count, random)
+        """Exact draws of all variables. Those that bear on no finding follow from their parents."""
+        codes = self.tree.draw(done, count, random, self._barren)
         rest = {v.name: v.parents for v in self.network.variables if v.name not in codes}
         for name in filter(rest.__contains__, TopologicalSorter(rest).static_order()):
             budget.check()

@@ -5,10 +5,10 @@ Factors are in logarithms, so nothing underflows and zeros stay zeros.
 
 import heapq
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def elimination_order(
 
     plans = []
     for cost in (size, fill):
-        made = _greedy(scopes, hidden, cost)
+        made = _greedy(scopes, hidden, cost, second_neighbours=cost is fill)
         widest = max(made.values(), key=lambda scope: cells(scope, arities), default=frozenset())
         plans.append(EliminationOrder(tuple(made), widest, cells(widest, arities)))
         if plans[-1].cells <= enough or len(widest) > 64:
@@ -62,9 +62,16 @@ def elimination_order(
 
 
 def _greedy(
-    scopes: Sequence[Sequence[str]], hidden: Sequence[str], cost: Callable[[_Graph, str], int]
+    scopes: Sequence[Sequence[str]],
+    hidden: Sequence[str],
+    cost: Callable[[_Graph, str], int],
+    *,
+    second_neighbours: bool,
 ) -> dict[str, frozenset[str]]:
-    """The hidden variables, cheapest first, each with the scope of the table that summing it out makes."""
+    """The hidden variables, cheapest first, each with the scope of the table that summing it out makes.
+
+    With `second_neighbours`, a new edge also changes the cost of the variables next to both of its ends.
+    """
     graph: _Graph = defaultdict(set)
     for scope in scopes:
         for name in scope:
@@ -78,10 +85,12 @@ def _greedy(
             continue
         del costs[name]
         made[name] = neighbours = frozenset(graph.pop(name))
+        joined = [other for other in neighbours if len(neighbours - graph[other]) > 1]
         for other in neighbours:
             graph[other] |= neighbours
             graph[other] -= {name, other}
-        for other in neighbours & costs.keys():
+        near = Counter(chain.from_iterable(graph[other] for other in joined if second_neighbours))
+        for other in neighbours.union(other for other in near if near[other] > 1) & costs.keys():
             costs[other] = cost(graph, other)
             heapq.heappush(heap, (costs[other], other))
     return made

@@ -119,7 +119,7 @@ def most_probable(
         )
     findings = _whole_bins(evidence, budget) if evidence.cut else evidence.findings
     conditioned = Conditioned(network, findings, [*network.by_name])
-    total = conditioned.summed(budget)
+    total = Conditioned(network, findings, []).summed(budget).log_total
     weight, best = conditioned.most_probable(conditioned.allowed, budget)
     if not evidence.complete:
         values = WeightSearch(network, findings, evidence.rest, budget).heaviest(weight)
@@ -128,9 +128,9 @@ def most_probable(
         )
     marks, slices = best.tolist(), conditioned.tree.slices
     instance = {f.name: f.values[marks[slices[f.name]].index(True)] for f in network.features}
-    log = min(weight - total.log_total, 0.0)
+    log = min(weight - total, 0.0)
     chance: float | Probability = _uncertain(math.exp(log))
-    if log > -1e-9 and np.count_nonzero(conditioned.tree.marginals(total, budget)) == np.count_nonzero(best):
+    if log > -1e-9 and np.count_nonzero(conditioned.marginals(budget)) == np.count_nonzero(best):
         chance, log = 1.0, 0.0
     answer = MostProbable(
         instance=instance,
