@@ -1,7 +1,7 @@
 """Checks a kcshell certificate, without trusting kcshell.
 
-This file stands alone. It needs only Python's standard library, computes in integers and fractions, and searches
-for nothing. docs/certificates.md states the format and why each rule is sound. The parts, in order:
+This file stands alone. It needs only Python's standard library, computes in integers and fractions, and
+searches for nothing. docs/certificates.md states the format and why each rule is sound. The parts, in order:
 
 1. tables, and variable elimination (Dechter, 1999);
 2. models, whose integer scores are held against the logarithms of their probabilities;
@@ -28,7 +28,7 @@ from typing import Any, NamedTuple
 
 Json = Any
 Variable = str | tuple[str, int | None]
-"""A feature. With None, its value in the second input of a pair; with a position, fixed there by a quantifier."""
+"""A feature. With None, its value in a pair's second input; with a position, as a quantifier fixes it."""
 Cell = str | tuple[float, float]
 """A value of a feature: a text, or the numbers in (low, high]."""
 Point = Mapping[Variable, int]
@@ -219,7 +219,7 @@ class Model:
         return range(len(self.cells[name]))
 
     def read(self, name: str, cells: Sequence[Cell]) -> Sequence[int]:
-        """Which of its values the model takes each cell for: the same, its catch-all, or the nearest number."""
+        """The model's value for each cell: the same, its catch-all, or the nearest number."""
         if cells == (own := self.cells[name]):
             return self.positions(name)
         texts = {value: i for i, value in enumerate(own)}
@@ -240,7 +240,7 @@ class Model:
         return found
 
     def weights(self, names: Iterable[str]) -> list[Table]:
-        """The tables of these variables and their ancestors, each scaled to whole numbers. The rest sum to 1."""
+        """The tables of these variables and their ancestors, in whole numbers. The rest sum to 1."""
         tables: dict[str, Table] = {}
         pending = list(names)
         while pending:
@@ -323,8 +323,8 @@ class Model:
             )
             lifts[label] -= scale * (log(level.denominator - level.numerator) - log(level.numerator))
             preference = sorted(self.labels, key=lambda other: other == label)
-        # A preferred label is lifted by more than rounding can move it, so it wins a tie, and by too little to
-        # win where it is truly behind by the tolerance.
+        # A preferred label is lifted by more than rounding can move it, so it wins a tie, and by too
+        # little to win where it is truly behind by the tolerance.
         require(
             all(lifts[b] - lifts[a] > error for a, b in pairwise(preference)), "rounding could decide a tie"
         )
@@ -370,7 +370,7 @@ class Comparison(NamedTuple):
 class Question:
     """Formulas over a domain, as a circuit. A literal is the number of a gate, or its `~` for the negation.
 
-    A gate is ("in", variable, mask), ("and", literals) or ("sum", key of a comparison). It reads earlier gates.
+    A gate is ("in", variable, mask), ("and", literals) or ("sum", key), and reads only earlier gates.
     """
 
     def __init__(self, spec: Json, models: Mapping[str, Model]) -> None:
@@ -589,7 +589,7 @@ def variable(spec: Json) -> Variable:
 
 
 def propagate(question: Question, box: Box, true: set[int]) -> bool:
-    """Unit propagation: adds what follows from the literals and the box. False if they contradict each other."""
+    """Unit propagation: adds what follows from the literals and the box. False on a contradiction."""
     gates, before = list(enumerate(question.gates)), None
     while before != (before := (len(true), dict(box))):
         Work.spend(len(gates))
@@ -653,7 +653,8 @@ def reference(question: Question, spec: Json) -> int:
     if "variable" in spec:
         return question.among(variable(spec["variable"]), spec["positions"])
     if "model" in spec:
-        return question.beats(spec["model"], *distinct(spec["beats"]), binding=spec.get("at", {}))
+        winner, loser = distinct(spec["beats"])
+        return question.beats(spec["model"], winner, loser, spec.get("at", {}))
     if "near" in spec:
         return near(question, question.spec["instances"][spec["near"]])
     return question.formula(spec["formula"], spec.get("at", {}))
@@ -671,8 +672,8 @@ def greatest(
 ) -> int:
     """An upper bound, within the box, on a weighted total of sums, each of which is at least zero there.
 
-    A potential moves a function of one variable out of a table, which leaves the total as it is. The variables
-    of `order` are then maximised out, and what remains is maximised table by table.
+    A potential moves a function of one variable out of a table, which leaves the total as it is. The
+    variables of `order` are then maximised out, and what remains is maximised table by table.
     """
     allowed = cache(partial(question.allowed, box))
     terms: defaultdict[frozenset[Variable], list[tuple[int, Table]]] = defaultdict(list)
@@ -714,9 +715,10 @@ Edge = tuple[int, int, int, tuple[int, ...]]
 def trellis(
     order: list[Variable], allowed: Allowed, weights: list[Table], sums: list[list[Table]]
 ) -> list[list[list[Edge]]]:
-    """The edges of each block of each level. A block is a joint value of the variables that later tables need."""
+    """The edges of each level's blocks. A block is a joint value of the variables that later tables need."""
     last = {v: level for level, v in enumerate(distinct(order))}
-    levels, due = dict(last), [[[] for _ in range(len(sums) + 1)] for _ in order]  # type: ignore[var-annotated]
+    levels = dict(last)
+    due: list[list[list[Table]]] = [[[] for _ in range(len(sums) + 1)] for _ in order]
     for k, tables in enumerate([weights, *sums]):
         for table in tables:
             end = max((levels[v] for v in table.scope), default=0)
@@ -747,8 +749,9 @@ def weigh(
 ) -> list[tuple[int, int]]:
     """For each target, a lower and an upper bound on the weight of the box's inputs that satisfy it.
 
-    The diagram only says which prefixes to merge, so any diagram is sound. A node of a block has the total weight
-    of its prefixes, and their least and greatest partial sums. An edge is settled once no suffix can alter a target.
+    The diagram only says which prefixes to merge, so any diagram is sound. A node of a block has the
+    total weight of its prefixes, and their least and greatest partial sums. An edge is settled once no
+    suffix can alter a target.
     """
     allowed, cone = cache(partial(question.allowed, box)), question.cone(targets)
     settled: dict[int, bool | None] = {}
@@ -757,9 +760,9 @@ def weigh(
         if (gate := question.gates[number])[0] == "sum":
             tracked[number] = question.sums[gate[1]]()
         elif gate[0] == "in":
-            test = {(i,): (gate[2] >> i & 1) - 1 for i in allowed(gate[1])}
-            if len(truths := set(test.values())) == 1:
-                settled[number] = 0 in truths
+            test: dict[tuple[int, ...], int] = {(i,): (gate[2] >> i & 1) - 1 for i in allowed(gate[1])}
+            if len(set(test.values())) == 1:
+                settled[number] = 0 in test.values()
             else:
                 tracked[number] = Comparison(0, [Table((gate[1],), test)])
 
@@ -777,11 +780,10 @@ def weigh(
         after = suffixes[-1]
         suffixes.append([])
         for row in rows:
-            least, most = (
-                zip(*(map(add, e[3], after[e[1]][side]) for e in row), strict=True) for side in (1, 2)
-            )
+            floors = zip(*(map(add, e[3], after[e[1]][1]) for e in row), strict=True)
+            ceilings = zip(*(map(add, e[3], after[e[1]][2]) for e in row), strict=True)
             suffixes[-1].append(
-                (sum(e[2] * after[e[1]][0] for e in row), tuple(map(min, least)), tuple(map(max, most)))
+                (sum(e[2] * after[e[1]][0] for e in row), tuple(map(min, floors)), tuple(map(max, ceilings)))
             )
     start = tuple(comparison.constant for comparison in tracked.values())
     nodes: dict[tuple[Json, int], tuple[int, tuple[int, ...], tuple[int, ...]]] = {(0, 0): (1, start, start)}
@@ -832,7 +834,7 @@ def listed(cells: Iterable[Cell]) -> str:
 
 
 def spelt(question: Question, say: Say) -> list[str]:
-    """Says what the question ranges over and assumes, and returns each formula's text. A long one gets a name."""
+    """Says what the question ranges over and assumes, and returns each formula's text."""
     texts: list[str] = []
     for index, spec in enumerate(question.spec["formulas"]):
         question.formula(index, {})  # which refuses any that is malformed
@@ -992,13 +994,15 @@ def number(question: Question, evidence: Json, say: Say) -> tuple[Interval, str]
         sweeps = [[(count, count + unread) for count in counts]]
         text = f"the share of {sum(count for _, count in rows) + unread} listed rows with {text}"
     else:
-        weights, box = [] if under is None else distribution(q, q.models[under]), {}  # type: ignore[var-annotated]
+        weights = [] if under is None else distribution(q, q.models[under])
+        box: Box = {}
         require(propagate(q, box, {assumed}), "no input meets the assumptions")
         require(all(sorted(d["order"]) == sorted(q.cells) for d in evidence), "a diagram has other features")
         sweeps = [weigh(q, targets, box, weights, diagram) for diagram in evidence]
         text = f"P({text}) under {'the uniform distribution' if under is None else quoted(under)}"
         if spec["kind"] == "count":
-            text = f"the number of inputs over {listed(q.cells)} with {spelt(q, lambda _: None)[spec['formula']]}"
+            text = spelt(q, lambda _: None)[spec["formula"]]
+            text = f"the number of inputs over {listed(q.cells)} with {text}"
     (low, high), (least, most) = (
         (max(s[i][0] for s in sweeps), min(s[i][1] for s in sweeps)) for i in (0, 1)
     )
@@ -1064,7 +1068,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="kcshell-check",
         description="Check a kcshell certificate.",
-        epilog="Exit status: 0 all confirmed, 1 wrong evidence or a refuted claim, 2 a damaged file, 3 no evidence.",
+        epilog="Exit status: 0 confirmed, 1 wrong evidence or refuted, 2 a damaged file, 3 no evidence.",
     )
     parser.add_argument("certificate", type=Path)
     parser.add_argument(
