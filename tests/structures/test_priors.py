@@ -90,6 +90,10 @@ def test_pruned_scores_give_an_optimum_only_if_no_edge_is_favoured():
     for options in ({"prior": {("a", "c"): 0.9}}, {"prior": {("b", "a"): 1}}, {"edge_prior": 0.6}):
         with pytest.raises(KcshellError, match=r"pruned.*favours"):
             kc.learn_vc(scores, 1, **options)
+    for options in ({"require": [("b", "a")]}, {"target": "b"}):
+        with pytest.raises(KcshellError, match=r"pruned.*under `"):
+            kc.learn_vc(scores, 1, **options)
+    assert ("b", "a") not in kc.learn_vc(scores, 1, forbid=[("b", "a")]).edges
     assert kc.learn_vc(scores, 1, edge_prior=0.4).edges == (("b", "a"),)
     assert kc.learn_vc(scores, 1, edge_prior=0.2).edges == ()
 

@@ -81,20 +81,20 @@ def from_scores(
 ) -> Families:
     """The listed families that the limits allow.
 
-    A set that a subset beats is still beaten under a prior that favours no edge, but not under another.
+    Pruning drops a set that a subset beats. The subset still wins if edges are only forbidden or penalised,
+    but not if one is favoured or required, as those from a class are.
     """
-    favoured = [edge for edge, p in limits.prior.items() if p > EVEN and edge[0] != target]
-    if optimising and scores.pruned and (favoured or limits.edge_prior > EVEN):
+    causes = [f"a prior that favours {'->'.join(edge)}" for edge, p in limits.prior.items() if p > EVEN]
+    causes += ["a prior that favours edges"] * (limits.edge_prior > EVEN)
+    causes += ["--require"] * bool(limits.require) + ["--class"] * (target is not None)
+    if optimising and scores.pruned and causes:
         raise KcshellError(
-            "the scores look pruned, so they may lack the best parent sets under a prior that favours "
-            f"{'->'.join(favoured[0]) if favoured else 'edges'}; learn from the table or from unpruned "
-            f"scores, or give no prior above {EVEN}"
+            f"the scores look pruned, so they may lack the best parent sets under {causes[0]}; "
+            "learn from the table or from unpruned scores, or leave that out"
         )
     notes = []
     if scores.max_parents < min(limits.k, len(scores.names) - 1) and max_parents is None:
         notes.append(f"the scores list no parent set of more than {scores.max_parents}, though --k allows it")
-    if scores.pruned and (limits.require or limits.forbid or target is not None):
-        notes.append("the scores look pruned, so they may lack the best parent sets under these constraints")
     offset = 0.0
     if target is not None:
         scores, offset = _given(scores, target)
