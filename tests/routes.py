@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 
 import pytest
+from hypothesis import given, settings
 
 from kcshell.budget import without_methods
 from kcshell.compiler.building import approximation
@@ -34,3 +35,15 @@ def take_route(route):
         if route == "logic":
             patch.setattr(grounding, "_MOST_CASES", 0)
         yield
+
+
+def given_on_routes(*strategies, examples=100):
+    """`given` on each `route`, for a test of many searches. On the logic route each rebuilds its diagrams."""
+
+    def decorate(test):
+        def run(route):
+            settings(max_examples=examples // 6 if route == "logic" else examples)(given(*strategies)(test))()
+
+        return run
+
+    return decorate

@@ -1,18 +1,17 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
 
 import kcshell as kc
 from kcshell.budget import Budget
 from kcshell.reasoning.explaining.differences import diff
 from kcshell.reasoning.precision import Precision
 from tests import oracle
+from tests.routes import given_on_routes
 from tests.worlds import worlds
 
 
-@settings(max_examples=30)
-@given(worlds(most_inputs=150))
-def test_diff_bounds_the_disagreement_and_its_rules_are_prime(route, world):
+@given_on_routes(worlds(most_inputs=150), examples=30)
+def test_diff_bounds_the_disagreement_and_its_rules_are_prime(world):
     (a, b), condition = world.models, world.constraint()
     allowed = world.satisfying(condition)
     if not (total := sum(map(a.weight, allowed))):

@@ -3,6 +3,7 @@ import tracemalloc
 import weakref
 from dataclasses import replace
 from fractions import Fraction
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from kcshell.reasoning.explaining.rule_covers import cover_rules
 from kcshell.reasoning.formulas import TRUE, decides
 from kcshell.reasoning.results import Outcome
 from tests import oracle
+from tests.routes import given_on_routes
 from tests.worlds import World, worlds
 
 
@@ -55,8 +57,8 @@ def satisfies(y, rule):
     return all(y[condition.feature.name] in condition.values for condition in rule.conditions)
 
 
-@given(scenes())
-def test_reasons_are_the_minimal_sufficient_sets(route, pair):
+@given_on_routes(scenes())
+def test_reasons_are_the_minimal_sufficient_sets(pair):
     _, scene = pair
     one, smallest, every = why(*scene.query), why(*scene.query, True), why(*scene.query, limit=None)
     assert one.met and smallest.met and every.met and every.complete
@@ -156,16 +158,16 @@ def test_an_explained_model_is_freed_with_its_last_reference():
     assert alive() is None
 
 
-@given(scenes(), st.sampled_from([0, 40]))
-def test_necessary_and_relevant_features(route, monkeypatch, pair, tries):
+@given_on_routes(scenes(), st.sampled_from([0, 40]))
+def test_necessary_and_relevant_features(pair, tries):
     _, scene = pair
-    monkeypatch.setattr(relevance, "_FRUITLESS_TRIES", tries)
-    assert set(relevance.necessary(*scene.query).features) == frozenset.intersection(*scene.reasons)
-    assert set(relevance.relevant(*scene.query).features) == frozenset.union(*scene.reasons)
+    with mock.patch.object(relevance, "_FRUITLESS_TRIES", tries):
+        assert set(relevance.necessary(*scene.query).features) == frozenset.intersection(*scene.reasons)
+        assert set(relevance.relevant(*scene.query).features) == frozenset.union(*scene.reasons)
 
 
-@given(scenes(), st.booleans(), st.integers(0, 2))
-def test_flips_are_the_minimal_contrasts(route, pair, aimed, kept):
+@given_on_routes(scenes(), st.booleans(), st.integers(0, 2))
+def test_flips_are_the_minimal_contrasts(pair, aimed, kept):
     world, scene = pair
     x, keep = scene.x, list(world.values)[:kept]
     others = [label for label in world.labels if label != scene.decide(x)]
@@ -189,9 +191,8 @@ def test_flips_are_the_minimal_contrasts(route, pair, aimed, kept):
     assert flip(*scene.query, to, keep, True, 2).complete == (len(expected) <= 2)
 
 
-@settings(max_examples=40)
-@given(worlds(most_inputs=150), st.integers(1, 2))
-def test_robustness_is_the_distance_to_another_decision(route, world, radius):
+@given_on_routes(worlds(most_inputs=150), st.integers(1, 2), examples=40)
+def test_robustness_is_the_distance_to_another_decision(world, radius):
     scene = Scene(world, True)
     rows = world.random.choices(scene.allowed, k=2)
     query = scene.subject, Table.of(rows, world.values), radius, *scene.query[2:]
