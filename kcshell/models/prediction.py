@@ -88,6 +88,13 @@ def decide_rows(model: Classifier, codes: Mapping[str, Indices], count: int, bud
     return decisions
 
 
+def close_calls(model: Classifier, logs: Floats) -> Bools:
+    """The rows in which a second label scores so near the best that floating point cannot decide."""
+    scores = logs + model.scores.bias / model.scores.scale
+    close: Bools = (scores > scores.max(axis=1, keepdims=True) - 2 * TIE_TOLERANCE).sum(axis=1) > 1
+    return close
+
+
 def decide_partial(
     model: Classifier, codes: Mapping[str, Indices], rows: Ints, logs: Floats, budget: Budget
 ) -> Ints:
@@ -95,8 +102,7 @@ def decide_partial(
 
     Only if that does not fit in memory, so that nothing explains the row, does floating point decide it.
     """
-    decisions, scores = model.decide_logs(logs), logs + model.scores.bias / model.scores.scale
-    close = (scores > scores.max(axis=1, keepdims=True) - 2 * TIE_TOLERANCE).sum(axis=1) > 1
+    decisions, close = model.decide_logs(logs), close_calls(model, logs)
     for smaller, own in by_pattern(model, codes, rows[close], budget) if close.any() else ():
         if isinstance(smaller, Classifier):
             known = {feature.name: codes[feature.name][own] for feature in smaller.features}

@@ -163,7 +163,7 @@ def _shares(space: Space, features: Sequence[Feature]) -> list[Factor]:
     for own in features:
         if (own.numeric or own.catch_all is not None) and space.positions(own) is not None:
             with np.errstate(divide="ignore"):
-                factors.append(Factor((own.name,), np.log(_split(own, space))[:, None]))
+                factors.append(Factor((own.name,), np.log(bin_shares(own, space))[:, None]))
     return factors
 
 
@@ -171,10 +171,10 @@ def weightless(own: Feature, space: Space) -> tuple[str, ...]:
     """The values of the space that a distribution gives no weight, since its training had none of them."""
     if not (own.numeric or own.catch_all is not None) or space.positions(own) is None:
         return ()
-    return tuple(compress(space.features[own.name].values, _split(own, space) == 0))
+    return tuple(compress(space.features[own.name].values, bin_shares(own, space) == 0))
 
 
-def _split(own: Feature, space: Space) -> Floats:
+def bin_shares(own: Feature, space: Space) -> Floats:
     """A bin is shared by its training values. One that has none counts as a single number inside it."""
     shared = space.features[own.name]
     if own.cuts is None:

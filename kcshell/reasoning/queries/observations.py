@@ -9,13 +9,13 @@ import numpy as np
 from kcshell.arrays import Floats, Ints
 from kcshell.budget import Budget
 from kcshell.errors import UnsettledError
-from kcshell.models.classifier import IMPOSSIBLE, TIE_TOLERANCE, Classifier, Distribution, Scores
+from kcshell.models.classifier import IMPOSSIBLE, Classifier, Distribution, Scores
 from kcshell.models.factors import ROUNDOFF, Factor
 from kcshell.models.features import Feature, Instance
 from kcshell.models.inference.bucket_trees import BucketTree
 from kcshell.models.inference.elimination import elimination_order, sum_out
 from kcshell.models.inference.missing_values import averaged, network_for, partial_scores, value_shares
-from kcshell.models.prediction import NO_VALUE, predict
+from kcshell.models.prediction import NO_VALUE, close_calls, predict
 from kcshell.models.table import Table
 
 _BYTES_PER_CELL = 48
@@ -54,9 +54,8 @@ class Observations:
     def _decide(self, logs: Floats, additions: Sequence[Instance]) -> Ints:
         """The decisions on the instance with each addition. Close calls are left to `predict` itself."""
         model = self.model
-        decisions, scores = model.decide_logs(logs), logs + model.scores.bias / model.scores.scale
-        rivals = (scores > scores.max(axis=1, keepdims=True) - 2 * TIE_TOLERANCE).sum(axis=1)
-        if len(close := np.flatnonzero(rivals > 1)):
+        decisions = model.decide_logs(logs)
+        if len(close := np.flatnonzero(close_calls(model, logs))):
             self.budget.reserve(64 * len(close) * len(model.features), "deciding the close calls")
             now = {f.name: self.instance.get(f.name, NO_VALUE) for f in model.features}
             rows = Table.of([{**now, **additions[i]} for i in close.tolist()], list(now))

@@ -16,7 +16,7 @@ from kcshell.budget import Budget
 from kcshell.models.inference.conditioning import Findings
 from kcshell.models.network import Network
 from kcshell.models.table import Column, Table
-from kcshell.reasoning.encoding.distributions import _split, space_under
+from kcshell.reasoning.encoding.distributions import bin_shares, space_under
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.space import Space, members
 from kcshell.reasoning.formulas import And, Formula, Member, Not, Xor, all_of
@@ -81,7 +81,7 @@ class NetworkEvidence:
         self.names[name] = f"\0value of {name}"
         shares = np.zeros((own.arity, len(positions)))
         split = own.numeric or own.catch_all is not None
-        shares[positions, np.arange(len(positions))] = _split(own, self.space) if split else 1
+        shares[positions, np.arange(len(positions))] = bin_shares(own, self.space) if split else 1
         if np.count_nonzero(shares, axis=1).max() > 1:
             self.cut.add(name)
         with np.errstate(divide="ignore"):
