@@ -67,24 +67,7 @@ class Reducer(Generic[S]):
             self._doubtful = [f for f in self._features if rows.column(f.name).count_unread(f).any()]
         else:
             self._doubtful = self._features
-            self._require_spelling(rows)
-
-    def _require_spelling(self, instance: Instance) -> None:
-        """What was typed must be spelt right. Other names are harmless while no feature is left out."""
-        typed = instance.typed if isinstance(instance, Row) else tuple(instance)
-        for feature in self._features:
-            if feature.name in typed and (text := instance[feature.name]) != MISSING:
-                if feature.cuts is not None and feature.read(text) is None and parse_interval(text):
-                    raise KcshellError(
-                        f'"{feature.name}" is {text}, which lies on both sides of a cut; give a number'
-                    )
-                feature.index(text, nearest=True)
-        if left_out := [f.name for f in self._features if f.name not in instance]:
-            both = self._formula & self._given
-            names = {f.name for models in (True, False) for f in _free(both, models=models)}
-            names |= {model.target.name for model in models_in(both)}
-            for name in (name for name in typed if name not in names):
-                raise KcshellError(f'the model has no feature "{name}"{suggestion(name, left_out)}')
+            require_spelling(self._formula, given, rows)
 
     def unknown(self, instance: Instance) -> tuple[str, ...]:
         """The features that a model of the subject cannot read."""
@@ -110,6 +93,25 @@ class Reducer(Generic[S]):
         size = sum(_BYTES_PER_TABLE + _COPIES * factor.logs.nbytes for factor in factors)
         subject = formula if isinstance(self._subject, Formula) else models_in(formula)[0]
         return Reduced(subject, given, unknown), size  # type: ignore[arg-type]
+
+
+def require_spelling(formula: Formula, given: Formula, instance: Instance) -> None:
+    """What was typed must be spelt right. Other names are harmless while no feature is left out."""
+    features = _free(formula, models=True)
+    typed = instance.typed if isinstance(instance, Row) else tuple(instance)
+    for feature in features:
+        if feature.name in typed and (text := instance[feature.name]) != MISSING:
+            if feature.cuts is not None and feature.read(text) is None and parse_interval(text):
+                raise KcshellError(
+                    f'"{feature.name}" is {text}, which lies on both sides of a cut; give a number'
+                )
+            feature.index(text, nearest=True)
+    if left_out := [f.name for f in features if f.name not in instance]:
+        both = formula & given
+        names = {f.name for models in (True, False) for f in _free(both, models=models)}
+        names |= {model.target.name for model in models_in(both)}
+        for name in (name for name in typed if name not in names):
+            raise KcshellError(f'the model has no feature "{name}"{suggestion(name, left_out)}')
 
 
 def _unread(feature: Feature, instance: Instance) -> bool:

@@ -18,7 +18,7 @@ from kcshell.errors import BudgetError, ExcludedError, KcshellError, suggestion
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import Row, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.formulas import Decision, Formula, all_of, member
 from kcshell.reasoning.precision import Precision
@@ -101,14 +101,10 @@ def _to_observe(evidence: Observations, observe: Sequence[str]) -> list[str]:
 
 
 def _unread(evidence: Observations) -> Iterator[str]:
-    """Notes on what may be misspelt. A table's row has other columns too, which need none."""
+    """Notes on the values of a table's row that may be misspelt."""
     for name, value in evidence.instance.items():
-        if name in evidence.unobserved:
-            if value != MISSING:
-                yield f'the model does not know the value "{value}" of "{name}", so that counts as unobserved'
-        elif name not in evidence.codes and not isinstance(evidence.instance, Row):
-            hint = suggestion(name, evidence.unobserved)
-            yield f'the model has no feature "{name}", so that is ignored{hint}'
+        if name in evidence.unobserved and value != MISSING:
+            yield f'the model does not know the value "{value}" of "{name}", so that counts as unobserved'
 
 
 def _still_open(given: Formula, evidence: Observations) -> Formula:

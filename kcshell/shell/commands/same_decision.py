@@ -9,6 +9,8 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.prediction import require_readable
 from kcshell.models.table import Table
+from kcshell.reasoning.explaining.partial_instances import require_spelling
+from kcshell.reasoning.formulas import Decision
 from kcshell.reasoning.queries.same_decision import SameDecision
 from kcshell.shell.commands.row_answers import for_rows
 from kcshell.shell.commands.topics import Topic
@@ -47,6 +49,8 @@ def sdp(
     if isinstance(rows, Table):
         present = tuple(feature for feature in model.features if feature.name in rows.by_name)
         require_readable(replace(model, features=present), rows)
+    else:
+        require_spelling(Decision(model, 0), scope.given, rows)
 
     def answer(instance: Instance) -> SameDecision:
         rest = scope.given, precision, scope.budget, under, scope.seed, scope.tables

@@ -172,7 +172,9 @@ def test_errors_name_their_cause(loans):
         kc.sdp(model, {"sex": "male"}, observe=["housng"])
     with pytest.raises(kc.KcshellError, match="does not satisfy"):
         kc.sdp(model, {"sex": "male"}, given=kc.feature(model, "sex") == "female")
-    assert 'no feature "sexx"' in kc.sdp(model, {"sexx": "male"}).notes[0]
+    for misspelt in ({"sexx": "male"}, {"sex": "mal"}):
+        with pytest.raises(kc.KcshellError, match="did you mean"):
+            kc.sdp(model, misspelt)
     score = kc.Classifier(model.target, model.features, model.factors)
     with pytest.raises(kc.KcshellError, match="no distribution"):
         kc.sdp(score, {"sex": "male"})
