@@ -76,12 +76,16 @@ class Witness:
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict(Answer):
-    """Where it rests on there being no witness, `proofs` has the evidence. That is not saved."""
+    """Where it rests on there being no witness, `proofs` has the evidence.
+
+    `about` is its question, as an `asked.Asked`. Neither is saved.
+    """
 
     outcome: Outcome
     witnesses: tuple[Witness, ...] = ()
     domain: Domain = field(default_factory=dict, repr=False)
     proofs: tuple[Proof, ...] = field(default=(), repr=False, compare=False)
+    about: Any = field(default=None, repr=False, compare=False)
 
     def __bool__(self) -> bool:
         if self.outcome is Outcome.UNKNOWN:

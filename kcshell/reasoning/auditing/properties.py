@@ -10,6 +10,7 @@ from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.estimates import Estimate
 from kcshell.models.features import Feature
 from kcshell.models.table import Table
+from kcshell.reasoning.asked import Asked, AskedIndependence, AskedMonotonicity
 from kcshell.reasoning.auditing.changes import Property, independence, monotonicity
 from kcshell.reasoning.auditing.pairs import (
     checked_pair,
@@ -55,7 +56,15 @@ def independent(
 ) -> PropertyVerdict:
     """Holds if no change to these features alone, or into or out of these groups, alters a decision."""
     tables = decidable_tables([as_formula(model), given], tables)
-    return _verify(independence(model, subjects, given, tables), tables, budget)
+    claim = independence(model, subjects, given, tables)
+    about = AskedIndependence(
+        given=given,
+        space=claim.space,
+        outcomes=outcome_formulas(model),
+        features=list(dict.fromkeys(each.name for each in subjects if isinstance(each, Feature))),
+        groups=[each for each in subjects if isinstance(each, Formula)],
+    )
+    return _verify(claim, about, tables, budget)
 
 
 def monotone(
@@ -70,10 +79,19 @@ def monotone(
 ) -> PropertyVerdict:
     """Holds if raising the feature alone, or lowering it if `decreasing`, never loses the label."""
     tables = decidable_tables([as_formula(model), given], tables)
-    return _verify(monotonicity(model, feature, label, order, decreasing, given, tables), tables, budget)
+    claim = monotonicity(model, feature, label, order, decreasing, given, tables)
+    about = AskedMonotonicity(
+        given=given,
+        space=claim.space,
+        outcome=outcome_formulas(model)[claim.labels[0]],
+        feature=feature.name,
+        steps=[positions.tolist() for _, positions in claim.steps] if order else None,
+        decreasing=decreasing,
+    )
+    return _verify(claim, about, tables, budget)
 
 
-def _verify(claim: Property, tables: Sequence[Table], budget: Budget) -> PropertyVerdict:
+def _verify(claim: Property, about: Asked, tables: Sequence[Table], budget: Budget) -> PropertyVerdict:
     try:
         verdict = _decide(claim, budget)
         if verdict.outcome is Outcome.HOLDS and claim.is_read:
@@ -90,7 +108,7 @@ def _verify(claim: Property, tables: Sequence[Table], budget: Budget) -> Propert
             verdict = replace(verdict, notes=(*verdict.notes, note))
     except BudgetError as error:
         verdict = PropertyVerdict(outcome=Outcome.UNKNOWN, notes=(str(error),))
-    return replace(verdict, ignored=claim.space.ignored, domain=claim.space.domain(nearest=True))
+    return replace(verdict, ignored=claim.space.ignored, domain=claim.space.domain(nearest=True), about=about)
 
 
 def _require_covered(claim: Property, tables: Sequence[Table], budget: Budget) -> None:

@@ -13,6 +13,7 @@ from kcshell.errors import AlreadyError, BudgetError, KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
+from kcshell.reasoning.asked import AskedRobustness
 from kcshell.reasoning.explaining.explainer import Case, Explainer, Subject, each_row, explainer_for
 from kcshell.reasoning.explaining.neighbourhood import Neighbourhood, around
 from kcshell.reasoning.explaining.partial_instances import Reduced, Reducer
@@ -97,12 +98,14 @@ def robust(model: Subject, rows: Table | Instance, radius: int, given: Formula, 
     distances: list[int | None] = []
     notes, method, paired = [], "", False
     partial: dict[str, None] = {}
+    tried: dict[tuple[str, ...], list[Instance]] = {}
     closest: tuple[int, Reduced[Subject], Case, Ints] | None = None
 
     def measure(instance: Instance) -> int | None:
         nonlocal method, closest, paired
         reduced = reducer.reduced(instance)
         partial.update(dict.fromkeys(reduced.unknown))
+        tried.setdefault(reduced.unknown, []).append(instance)
         explainer = explainer_for(reduced.subject, reduced.given, budget)
         nearby = around(explainer, case := explainer.case(reduced.known(instance), budget), budget)
         method = nearby.method
@@ -133,7 +136,16 @@ def robust(model: Subject, rows: Table | Instance, radius: int, given: Formula, 
     outcome = Outcome.FAILS if witnesses else Outcome.UNKNOWN if notes else Outcome.HOLDS
     if partial:
         notes.append(f"where these are unknown, they are summed out and stay unknown: {', '.join(partial)}")
+    about = None
+    if len(tried) == 1 and outcome is not Outcome.UNKNOWN:
+        (instances,) = tried.values()
+        subject, assumed, _ = reducer.reduced(instances[0])
+        space = explainer_for(subject, assumed, budget.untimed).space
+        about = AskedRobustness(
+            subject=subject, instances=instances, radius=radius, given=assumed, space=space
+        )
     return Robustness(
+        about=about,
         outcome=outcome,
         witnesses=witnesses,
         radius=radius,

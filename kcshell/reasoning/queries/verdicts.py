@@ -9,6 +9,7 @@ from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
+from kcshell.reasoning.asked import AskedOfFormula
 from kcshell.reasoning.compiled import CompiledModel
 from kcshell.reasoning.encoding.numbers import search_space
 from kcshell.reasoning.encoding.space import Space
@@ -29,7 +30,8 @@ from kcshell.reasoning.solving.witnesses import checked_witness, find_input, sol
 def search(formula: Formula, given: Formula, budget: Budget, space: Space | None = None) -> Verdict:
     """Holds, with a witness, if some input satisfies both. It tries no value that a model lacks."""
     space, wanted = space or search_space([formula, given]), formula & given
-    verdict = Verdict(outcome=Outcome.FAILS, ignored=space.ignored, domain=space.domain(nearest=True))
+    about, domain = AskedOfFormula(formula=formula, given=given, space=space), space.domain(nearest=True)
+    verdict = Verdict(outcome=Outcome.FAILS, ignored=space.ignored, domain=domain, about=about)
 
     def find(condition: Formula) -> list[Instance] | None:
         instance = find_input(wanted & condition, space, budget)
@@ -76,6 +78,7 @@ def sat(formula: Formula, given: Formula, budget: Budget, tables: Sequence[Table
                 domain=verdict.domain,
                 notes=notes,
                 method=LACKING_VALUES,
+                about=verdict.about,
             )
     except BudgetError as error:
         return replace(
@@ -87,13 +90,19 @@ def sat(formula: Formula, given: Formula, budget: Budget, tables: Sequence[Table
 def valid(formula: Formula, given: Formula, budget: Budget, tables: Sequence[Table] = ()) -> Verdict:
     """Fails, with a witness, if some input satisfies `given` but not the formula."""
     violation = sat(~formula, given, budget, tables)
-    return replace(violation, outcome=violation.outcome.opposite)
+    return _restated(replace(violation, outcome=violation.outcome.opposite), formula=formula, every=True)
+
+
+def _restated(verdict: Verdict, **terms: object) -> Verdict:
+    """The verdict, with its question in the terms in which it was asked."""
+    return replace(verdict, about=verdict.about and replace(verdict.about, **terms))
 
 
 def implies(
     premise: Formula, conclusion: Formula, given: Formula, budget: Budget, tables: Sequence[Table] = ()
 ) -> Verdict:
     verdict = valid(~premise | conclusion, given, budget, tables)
+    verdict = _restated(verdict, formula=conclusion, premise=premise)
     if verdict.outcome is Outcome.HOLDS and search(premise, given, budget).outcome is Outcome.FAILS:
         return replace(verdict, notes=("no input satisfies the premise, so it implies anything",))
     return verdict

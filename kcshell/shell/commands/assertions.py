@@ -86,6 +86,7 @@ def assert_(context: Context, claim: Node, confidence: float | None = None, name
         domain=verdict.domain,
         method=verdict.method or getattr(evidence.value, "method", ""),
         witnesses=verdict.witnesses,
+        about=verdict.about,
         ignored=getattr(evidence.value, "ignored", verdict.ignored),
         notes=tuple(dict.fromkeys([*views.notes(evidence), *verdict.notes])),
         evidence=evidence,

@@ -88,7 +88,10 @@ def _verdict(node: Node, evidence: Reply, negated: bool) -> Verdict:
     verdict = evidence.value
     if negated and isinstance(verdict, Incomparable):
         raise node.error("the models know different values, which does not show that they ever disagree")
-    return replace(verdict, outcome=verdict.outcome.opposite) if negated else verdict
+    if not negated:
+        return verdict
+    about = verdict.about and replace(verdict.about, negated=not verdict.about.negated)
+    return replace(verdict, outcome=verdict.outcome.opposite, about=about)
 
 
 def _about_results(context: Context, core: Node, negated: bool) -> Judgement:

@@ -110,6 +110,8 @@ class Redaction:
                     names.update(value.recipe.features or ())
                 recipe = value.recipe and _recipe_over(value.recipe, names)
                 return replace(value, recipe=recipe, training=None if self._alone else value.training)
+            case Verdict() if value.about:
+                value = replace(value, about=None)
             case Origin():
                 data, recipe = _counted(training_set(value.table, value.recipe, self._budget), value.recipe)
                 return replace(value, table=data.table, recipe=recipe)

@@ -1,0 +1,55 @@
+"""What a verdict is about, kept so that its question can be put to another program."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kcshell.models.classifier import Classifier
+from kcshell.models.features import Instance
+from kcshell.reasoning.encoding.space import Space
+from kcshell.reasoning.formulas import Formula
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Asked:
+    """A claim about the inputs of `space` that satisfy `given`. If `negated`, it is denied."""
+
+    given: Formula
+    space: Space
+    negated: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AskedOfFormula(Asked):
+    """`every` input with the `premise` satisfies the formula, or else some input does."""
+
+    formula: Formula
+    every: bool = False
+    premise: Formula | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AskedIndependence(Asked):
+    """No change of `features`, or into or out of `groups`, loses one of the `outcomes`."""
+
+    outcomes: Sequence[Formula]
+    features: Sequence[str]
+    groups: Sequence[Formula]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AskedMonotonicity(Asked):
+    """No move of `feature` to a later step loses the `outcome`. With no `steps`, numbers are in order."""
+
+    outcome: Formula
+    feature: str
+    steps: Sequence[Sequence[int]] | None
+    decreasing: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AskedRobustness(Asked):
+    """No `radius` changes to one of the instances alter the subject's decision."""
+
+    subject: Classifier | Formula
+    instances: Sequence[Instance]
+    radius: int
