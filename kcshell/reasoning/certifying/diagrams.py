@@ -1,0 +1,389 @@
+"""Diagrams for the checker's edge rule, each with the bounds that the checker will get from it.
+
+A diagram only says which prefixes of inputs to merge. The checker gives each node their weight and their least
+and greatest partial sums, and judges the formula from those in three-valued logic. A sweep here carries the same
+numbers, level by level, and merges only states that the compiler's rules would merge for every conjunction of
+the formula. So one diagram bounds a disjunction, where the compiler adds up the bounds of several.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cache, cached_property, reduce
+from itertools import count, product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcshell.arrays import Bools, Floats, Indices, Ints
+from kcshell.budget import Budget
+from kcshell.compiler.building.acceptance_estimate import AcceptanceEstimate, estimate_acceptance
+from kcshell.compiler.building.exact import TooLargeError, exact_diagram
+from kcshell.compiler.building.merge_1d import merge_line
+from kcshell.compiler.building.merge_nd import Curves, merge_boxes
+from kcshell.compiler.building.suffix_sums import DOWN, UP
+from kcshell.compiler.diagram import Diagram
+from kcshell.compiler.max_plus import Paths
+from kcshell.compiler.ordering.orders import PrimalGraph, narrow_layout, tuned_layout
+from kcshell.compiler.primitives import distinct_rows
+from kcshell.compiler.trellis import Measure, build_trellis
+from kcshell.compiler.variable_order import VariableOrder
+from kcshell.errors import BudgetError
+from kcshell.models.factors import Factor
+from kcshell.models.sums import SURE, Comparison, Term, add
+from kcshell.reasoning.certifying.circuits import Box, Circuit, Json, gate_of, positions_in
+from kcshell.reasoning.queries.arithmetic import Ends
+
+Conjunction = frozenset[int]
+"""Literals of comparisons."""
+
+_FALSE, _TRUE, _OPEN, _IDLE = range(4)
+"""The truth of a gate on a prefix. An idle one no longer bears on any target."""
+
+_MOST_STEPS, _MOST_AT_ONCE = 2 * 10**7, 2**22
+"""Of the checker's work: a fifth of what it allows a file, and what it allows a level."""
+
+_MOST_CONJUNCTIONS = 32
+_POINTS, _FLOOR = 128, 1e-12
+_TUNING_GAP = 0.01
+_UNDERFLOW = Fraction(1, 10**280)
+
+
+class Guide(NamedTuple):
+    """Merge states so as to keep these conjunctions provable (`DOWN`) or refutable (`UP`)."""
+
+    conjunctions: frozenset[Conjunction]
+    rounding: int
+
+
+class Sweep(NamedTuple):
+    """`layers[level][node, value]` is the next node, or -1. `shares` bound each target's part of the box's weight."""
+
+    layers: list[Indices]
+    shares: list[Ends]
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.layers))
+
+
+@dataclass(frozen=True)
+class _States:
+    """Per state: its block, its weight, and per tracked gate its least and greatest sums.
+
+    `nodes` has its place in each exact diagram.
+    """
+
+    blocks: Indices
+    mass: NDArray[Any]
+    lows: Ints
+    highs: Ints
+    nodes: Indices
+
+    def __getitem__(self, rows: Ints) -> "_States":
+        return _States(*(part.take(rows, axis=0) for part in vars(self).values()))
+
+    def merged(self, numbers: Indices) -> "_States":
+        """One state for each number."""
+        ordered = self[np.argsort(numbers, kind="stable")]
+        sizes = np.bincount(numbers)
+        firsts = sizes.cumsum() - sizes
+        return _States(
+            ordered.blocks[firsts],
+            np.add.reduceat(ordered.mass, firsts),
+            np.minimum.reduceat(ordered.lows, firsts),
+            np.maximum.reduceat(ordered.highs, firsts),
+            ordered.nodes[firsts],
+        )
+
+
+class Sweeper:
+    """Weighs some literals of a circuit within a box.
+
+    An input weighs the product of the `tables` of probabilities. It has the variables of `arities`, and any that
+    the literals read. The `hub`, such as the class, is the first.
+    """
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        targets: Sequence[int],
+        box: Box,
+        budget: Budget,
+        arities: Mapping[str, int] | None = None,
+        tables: Sequence[tuple[tuple[str, ...], Floats]] = (),
+        hub: str | None = None,
+    ) -> None:
+        self.circuit, self.targets, self.budget, self.weighted = circuit, targets, budget, bool(tables)
+        self.cone = circuit.cone(targets)
+        tests = {n: gate for n in self.cone if (gate := circuit.gates[n]).kind == "in"}
+        self.sums = [number for number in self.cone if number in circuit.sums]
+        read = [*(v for n in self.sums for v in circuit.reads[n]), *(g.variable for g in tests.values())]
+        self.arities = {name: circuit.features[name].arity for name in read} | dict(arities or {})
+        self.allowed = {
+            name: positions_in(box.get(name, -1) & circuit.masks.get(name, (1 << arity) - 1))
+            for name, arity in self.arities.items()
+        }
+        comparisons = {number: self._boxed(circuit.sums[number]()) for number in self.sums}
+        self.settled: dict[int, int] = {}
+        for number, gate in tests.items():
+            passes = np.array([gate.mask >> value & 1 for value in self.allowed[gate.variable]])
+            if passes.min() == passes.max():
+                self.settled[number] = int(passes[0])
+            else:
+                comparisons[number] = Comparison(0, (Term((gate.variable,), passes - 1),))
+        self.columns = {number: column for column, number in enumerate(comparisons)}
+        tables = [(scope, self._within(scope, table)) for scope, table in tables]
+        with np.errstate(divide="ignore"):
+            logs = [(scope, np.log(table)) for scope, table in tables]
+        self.layout = self._ordered([*comparisons.values()], logs, hub)
+        # A last sum counts the zeros, since a probability that has underflowed is not one.
+        zeros = Comparison(0, tuple(Term(scope, (t > 0) - 1) for scope, t in tables if not t.all()))
+        measure = Measure(tuple(Factor.of(scope, table, None) for scope, table in logs))
+        self.trellis = build_trellis(self.layout, [*comparisons.values(), zeros], budget, measure)
+        self.paths, self.judge = Paths(self.trellis), cache(self._judge)
+        self._estimates: dict[Conjunction, AcceptanceEstimate] = {}
+        self._exact: dict[int, Diagram] = {}
+
+    @cached_property
+    def inputs(self) -> int:
+        return math.prod(self.layout.arities)
+
+    def _within(self, scope: Sequence[str], table: NDArray[Any]) -> NDArray[Any]:
+        for axis, name in enumerate(scope):
+            if len(self.allowed[name]) < self.arities[name]:
+                table = table.take(self.allowed[name], axis)
+        return table
+
+    def _boxed(self, comparison: Comparison) -> Comparison:
+        terms = (Term(term.scope, self._within(term.scope, term.values)) for term in comparison.terms)
+        return Comparison(comparison.constant, tuple(terms))
+
+    def _ordered(
+        self, comparisons: list[Comparison], logs: list[tuple[tuple[str, ...], Floats]], hub: str | None
+    ) -> VariableOrder:
+        measure = Measure(tuple(Factor.of(scope, table, hub) for scope, table in logs))
+        scopes = {term.scope for each in comparisons for term in each.terms}
+        arities = {name: len(values) for name, values in self.allowed.items() if name != hub}
+        graph = PrimalGraph(arities, scopes | {factor.scope for factor in measure.factors})
+        layout = narrow_layout(graph, self.budget)
+        layout = tuned_layout(graph, layout, comparisons, measure, _TUNING_GAP, self.budget, diagrams=False)
+        if hub is None:
+            return layout
+        return VariableOrder((hub, *layout.names), (len(self.allowed[hub]), *layout.arities))
+
+    def _judge(self, atoms: tuple[int, ...]) -> tuple[int, ...]:
+        """The truths of the targets, and then those of the tracked gates, idle unless the targets rest on them."""
+        truths = self.settled | dict(zip(self.columns, atoms, strict=True))
+
+        def truth(literal: int) -> int:
+            return truths[literal] if literal >= 0 else (_TRUE, _FALSE, _OPEN)[truths[~literal]]
+
+        gates = self.circuit.gates
+        for number in (number for number in self.cone if gates[number].kind == "and"):
+            parts = {*map(truth, gates[number].parts)}
+            truths[number] = _FALSE if _FALSE in parts else _OPEN if _OPEN in parts else _TRUE
+        needed = {*map(gate_of, self.targets)}
+        for number in (number for number in reversed(self.cone) if number in needed):
+            false = [part for part in gates[number].parts if truth(part) == _FALSE]
+            needed.update(map(gate_of, false[:1] or gates[number].parts))
+        return (*map(truth, self.targets), *(truths[n] if n in needed else _IDLE for n in self.columns))
+
+    def guide(self, literal: int) -> Guide:
+        """How to keep a literal provable: by its own conjunctions or its negation's, whichever are fewer.
+
+        Tests are left out of them, since states that differ on a test never merge.
+        """
+        found: dict[int, set[Conjunction] | None] = {}
+        for number in self.cone:
+            gate = self.circuit.gates[number]
+            if number in self.settled:
+                true = number if self.settled[number] else ~number
+                found[true], found[~true] = {frozenset()}, set()
+            elif gate.kind == "and":
+                found[number] = reduce(_conjoined, (found[part] for part in gate.parts), _ALWAYS)
+                found[~number] = reduce(_disjoined, (found[~part] for part in gate.parts), _NEVER)
+            else:
+                found |= {n: {frozenset([n] * (gate.kind == "sum"))} for n in (number, ~number)}
+        guides = [
+            Guide(frozenset(filter(None, conjunctions)), rounding)
+            for conjunctions, rounding in ((found[literal], DOWN), (found[~literal], UP))
+            if conjunctions is not None
+        ]
+        singly = Guide(frozenset(frozenset([n]) for number in self.sums for n in (number, ~number)), DOWN)
+        return min(guides, key=lambda guide: len(guide.conjunctions), default=singly)
+
+    def exact_diagrams(self, limit: float) -> dict[int, Diagram]:
+        """By column, those of the comparisons that take at most about this many states."""
+        for column in set(range(len(self.sums))).difference(self._exact):
+            with suppress(TooLargeError):
+                paths = Paths(self.trellis.within(0, [column]))
+                self._exact[column] = exact_diagram(paths, limit + sum(self.trellis.widths), 16, self.budget)
+        return dict(self._exact)
+
+    def _signed(self, conjunction: Conjunction) -> tuple[list[int], Bools]:
+        literals = sorted(conjunction)
+        return [self.columns[gate_of(literal)] for literal in literals], np.array(literals) < 0
+
+    def _estimate(self, conjunction: Conjunction) -> AcceptanceEstimate:
+        if conjunction not in self._estimates:
+            columns, negated = self._signed(conjunction)
+            own, signs = self.trellis.within(0, columns), np.where(negated, -1, 1)
+            own = replace(own, weights=[layer * signs for layer in own.weights], start=own.start * signs)
+            self._estimates[conjunction] = estimate_acceptance(own, _POINTS, _FLOOR, self.budget)
+        return self._estimates[conjunction]
+
+    def _groups(
+        self,
+        level: int,
+        states: _States,
+        truths: Indices,
+        conjunction: Conjunction,
+        rounding: int,
+        price: float,
+    ) -> Indices:
+        """The node that the compiler would give each state, in the conjunction's own diagram."""
+        columns, negated = self._signed(conjunction)
+        proved, refuted = (truths[:, columns] == wanted for wanted in (~negated, negated))
+        groups = np.where(refuted.any(axis=1), 0, 1).astype(np.int32)
+        alive = np.flatnonzero(groups & (truths[:, columns] == _OPEN).any(axis=1))
+        if not len(alive):
+            return groups
+        alive = alive[np.argsort(states.blocks[alive], kind="stable")]
+        near, far = (states.lows, states.highs) if rounding == DOWN else (states.highs, states.lows)
+        sums = np.where(proved, SURE, np.where(negated, -far[:, columns], near[:, columns])).take(
+            alive, axis=0
+        )
+        starts = np.searchsorted(states.blocks[alive], np.arange(self.trellis.widths[level + 1] + 1))
+        estimate, mass = self._estimate(conjunction), states.mass[alive].reshape(-1, 1)
+        grid, scale = estimate.grids[level + 1], estimate.scales[level + 1]
+        if len(columns) == 1:
+            groups[alive] = merge_line(starts, sums, mass, grid, scale, rounding, price)[0]
+        else:
+            curves = Curves(estimate.curves, grid, scale)
+            groups[alive] = merge_boxes(starts, sums, mass, curves, rounding, price)[0]
+        return groups
+
+    def _expanded(self, level: int, states: _States, exact: Mapping[int, Diagram]) -> _States:
+        """One state for each edge."""
+        trellis, arity = self.trellis, self.layout.arities[level]
+        weights = trellis.weights[level][states.blocks]
+        lows, highs = (
+            add(sums[:, None], weights).reshape(-1, sums.shape[1]) for sums in (states.lows, states.highs)
+        )
+        nodes = np.empty((len(lows), len(exact)), np.int32)
+        for i, diagram in enumerate(exact.values()):
+            nodes[:, i] = diagram.layer(level, states.nodes[:, i], arity).ravel()
+        if states.mass.dtype == object:
+            mass = np.repeat(states.mass // arity, arity)
+        else:
+            mass = (states.mass[:, None] * trellis.chances[level][states.blocks, :, 0]).ravel()
+        return _States(trellis.targets[level][states.blocks].ravel(), mass, lows, highs, nodes)
+
+    def sweep(self, exact: Mapping[int, Diagram], guide: Guide | None = None, price: float = 0.0) -> Sweep:
+        """States merge unless a test, an `exact` diagram or the guide, at this price a node, parts them.
+
+        With neither weights nor a guide, inputs are counted in whole numbers.
+        """
+        trellis, whole, aims = self.trellis, not (self.weighted or guide), len(self.targets)
+        mass = np.array([self.inputs], object) if whole else np.ones(1)
+        roots = np.array([[diagram.root for diagram in exact.values()]], np.int32)
+        states = _States(np.zeros(1, np.int32), mass, trellis.start[None], trellis.start[None], roots)
+        layers: list[Indices] = []
+        totals: dict[tuple[int, ...], Any] = Counter()
+        steps = 0
+        for level, arity in enumerate(self.layout.arities):
+            if not len(states.blocks):
+                break
+            work = (len(states.blocks) + trellis.widths[level]) * arity * (len(self.columns) + 3)
+            self.budget.reserve(64 * work + 4 * (steps := steps + work), "the diagram")
+            if steps > _MOST_STEPS or work > _MOST_AT_ONCE:
+                raise BudgetError("the diagram would take too long to check")
+            states = self._expanded(level, states, exact)
+            sure = add(states.lows, self.paths.least[level + 1][states.blocks]) >= 0
+            able = add(states.highs, self.paths.most[level + 1][states.blocks]) >= 0
+            atoms, kinds = distinct_rows(np.where(sure, _TRUE, able * _OPEN)[:, :-1].astype(np.int32))
+            judged = np.array([self.judge(tuple(row)) for row in atoms.tolist()], np.int32)
+            going = (judged[:, :aims] == _OPEN).any(axis=1) & (level + 1 < len(trellis))
+            for kind in np.flatnonzero(~going):
+                if (ended := (kinds == kind) & able[:, -1]).any():
+                    totals[tuple(judged[kind, :aims].tolist())] += states.mass[ended].sum()
+            kept = np.flatnonzero(going[kinds] & able[:, -1])
+            layer = np.full(len(kinds), -1, np.int32)
+            states, truths = states[kept], judged[kinds[kept], aims:]
+            keys = [states.blocks, truths, np.where(truths[:, [*exact]] == _OPEN, states.nodes, 0)]
+            if guide:
+                keys += [
+                    self._groups(level, states, truths, conjunction, guide.rounding, price)
+                    for conjunction in sorted(guide.conjunctions, key=sorted)
+                ]
+            layer[kept] = distinct_rows(np.column_stack(keys))[1]
+            states = states.merged(layer[kept])
+            layers.append(layer.reshape(-1, arity))
+        return Sweep(layers, [self._share(totals, aim, whole) for aim in range(aims)])
+
+    def _share(self, totals: Mapping[tuple[int, ...], Any], aim: int, whole: bool) -> Ends:
+        proved = [mass for truths, mass in totals.items() if truths[aim] == _TRUE]
+        possible = [mass for truths, mass in totals.items() if truths[aim] != _FALSE]
+        low, high = Fraction(sum(proved)), Fraction(sum(possible))
+        if whole:
+            return low / self.inputs, high / self.inputs
+        margin = Fraction(len(self.layout) + 10, 10**12)
+        return max(low * (1 - margin) - _UNDERFLOW, Fraction(0)), high * (1 + margin) + _UNDERFLOW * len(
+            possible
+        )
+
+    def diagram(self, sweep: Sweep) -> Json:
+        """As a certificate has it, with a column for every value."""
+        layers: list[Json] = [[] for _ in self.layout.names]
+        for level, (name, layer) in enumerate(zip(self.layout.names, sweep.layers, strict=False)):
+            full = np.full((len(layer), self.arities[name]), -1)
+            full[:, self.allowed[name]] = layer
+            layers[level] = np.where(full < 0, np.array(None), full).tolist()
+        return {"order": [*map(self.circuit.spell, self.layout.names)], "layers": layers}
+
+
+_ALWAYS: set[Conjunction] | None = {frozenset()}
+_NEVER: set[Conjunction] | None = set()
+
+
+def _disjoined(a: set[Conjunction] | None, b: set[Conjunction] | None) -> set[Conjunction] | None:
+    """Of two disjunctive normal forms, or None for one that is too long."""
+    return None if a is None or b is None or len(a | b) > _MOST_CONJUNCTIONS else a | b
+
+
+def _conjoined(a: set[Conjunction] | None, b: set[Conjunction] | None) -> set[Conjunction] | None:
+    if a is None or b is None:
+        return None
+    return _disjoined({x | y for x, y in product(a, b) if not any(~literal in y for literal in x)}, set())
+
+
+def absence(circuit: Circuit, literals: Collection[int], box: Box, budget: Budget) -> Json:
+    """A diagram by which no input of the box satisfies all the literals, or None if some input does.
+
+    Comparisons with small exact diagrams, such as a count of changes, keep them. One other needs no nodes at
+    all, since only its greatest sum matters. It raises `BudgetError` if no diagram is small enough.
+    """
+    target = circuit.all(literals)
+    sweeper = Sweeper(circuit, [target], box, budget)
+    for sweep in _ever_finer(sweeper, sweeper.guide(~target)):
+        low, high = sweep.shares[0]
+        if low:
+            return None
+        if not high:
+            return sweeper.diagram(sweep)
+    raise BudgetError("no diagram was found that is small enough to check")
+
+
+def _ever_finer(sweeper: Sweeper, guide: Guide) -> Iterator[Sweep]:
+    yield sweeper.sweep({})
+    for step in count():
+        exact = sweeper.exact_diagrams(len(sweeper.layout) * 8 ** (step + 1))
+        yield sweeper.sweep(exact)
+        if len(exact) == len(sweeper.sums) or step > 8:
+            return
+        yield sweeper.sweep(exact, guide, 100.0 ** -(step + 2))
