@@ -68,6 +68,7 @@ class Circuit:
         self.features: dict[str, Feature] = dict(self.space.features)
         self.masks: Box = {name: (1 << feature.arity) - 1 for name, feature in self.features.items()}
         self._spellings: dict[str, Json] = {}
+        self._tables: dict[int, Comparison] = {}
         self._numbers: dict[Gate, int] = {}
         self._copies: defaultdict[frozenset[Any], list[int]] = defaultdict(list)
 
@@ -114,13 +115,11 @@ class Circuit:
         self.names.setdefault(gate_of(literal), (spec, literal))
         return literal
 
-    def reference(self, literal: int) -> tuple[Json, int] | None:
-        """How a step names this literal's gate, and the literal that the name stands for."""
-        if (gate := self.gates[gate_of(literal)]).kind == "in":
-            return {"variable": self.spell(gate.variable), "positions": positions_in(gate.mask)}, gate_of(
-                literal
-            )
-        return self.names.get(gate_of(literal))
+    def reference(self, literal: int) -> tuple[Json, int]:
+        """How a step names this literal's gate, a test or one of `names`, and the literal that this stands for."""
+        if (gate := self.gates[number := gate_of(literal)]).kind == "in":
+            return {"variable": self.spell(gate.variable), "positions": positions_in(gate.mask)}, number
+        return self.names[number]
 
     def formula(self, index: int, binding: Binding) -> int:
         built = self._copies[frozenset(binding.items())]
@@ -227,6 +226,24 @@ class Circuit:
                 needed.add(number)
                 pending += self.gates[number].parts
         return sorted(needed)
+
+    def tested(self, literal: int) -> tuple[str, ...]:
+        """The variables of the tests that a literal depends on."""
+        gates = (self.gates[number] for number in self.cone([literal]))
+        return tuple(dict.fromkeys(gate.variable for gate in gates if gate.kind == "in"))
+
+    def comparison(self, literal: int) -> Comparison:
+        """A sum that is at least zero just where a literal is true. One of tests alone is a table of 0 and -1."""
+        if gate_of(literal) in self.sums:
+            comparison = self.sums[gate_of(literal)]()
+            return comparison if literal >= 0 else comparison.negation
+        if literal not in self._tables:
+            scope, cone = self.tested(literal), self.cone([literal])
+            values = np.zeros([self.features[variable].arity for variable in scope], np.int64)
+            for key in np.ndindex(values.shape):
+                values[key] = (literal in self.truths(cone, dict(zip(scope, key, strict=True)))) - 1
+            self._tables[literal] = Comparison(0, (Term(scope, values),))
+        return self._tables[literal]
 
     def truths(self, cone: Iterable[int], point: Mapping[str, int]) -> set[int]:
         """The literals of a cone that are true at an input, which has a position for each variable."""
