@@ -338,7 +338,7 @@ def _pairs(circuit: Circuit) -> tuple[dict[str, None], int]:
     return binding, q.all(conditions)
 
 
-def _counterexamples(circuit: Circuit) -> tuple[int, list[int]]:
+def counterexamples(circuit: Circuit) -> tuple[int, list[int]]:
     """What a verdict ranges over, and the literals that an input would satisfy to overturn it."""
     spec, q, assumed = circuit.spec, circuit, circuit.assumed({})
     if spec["kind"] in ("valid", "sat"):
@@ -377,7 +377,7 @@ def refute(posed: Posed, budget: Budget) -> Json:
     Raises `BudgetError` if that takes too long to find or to check, and `CounterexampleError` if there is one.
     """
     circuit, orders = Circuit(posed, budget), dict[tuple[str, ...], int]()
-    scope, cases = _counterexamples(circuit)
+    scope, cases = counterexamples(circuit)
     example = _example(circuit, scope)
     proofs = [_Refuter(circuit, case, orders).steps() for case in cases]
     return {
