@@ -133,6 +133,19 @@ def _cause(error: Exception) -> str:
     return error.strerror.lower() if isinstance(error, OSError) and error.strerror else str(error)
 
 
+def replace_own(path: Path, data: bytes, is_own: Callable[[Path], bool], noun: str, advice: str) -> None:
+    """Write a file that each run renews. Only an empty file, or one of the same kind, is replaced."""
+    try:
+        if path.exists() and not path.is_file():
+            raise KcshellError(f'cannot save "{path}": it is not an ordinary file')
+        if path.exists() and path.stat().st_size and not is_own(path):
+            raise KcshellError(f'cannot save "{path}": it exists and is no {noun}; {advice} another name')
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, data)
+    except OSError as error:
+        raise KcshellError(f'cannot save "{path}": {error.strerror}') from None
+
+
 def replace_file(path: Path, data: bytes) -> None:
     """Write beside the file, then rename over it."""
     path = Path(os.path.realpath(path))

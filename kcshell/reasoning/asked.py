@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
@@ -28,7 +29,14 @@ class AskedOfFormula(Asked):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class AskedIndependence(Asked):
+class AskedOfPairs(Asked):
+    """`claim` is the `auditing.changes.Property` that was searched."""
+
+    claim: Any
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AskedIndependence(AskedOfPairs):
     """No change of `features`, or into or out of `groups`, loses one of the `outcomes`."""
 
     outcomes: Sequence[Formula]
@@ -37,7 +45,7 @@ class AskedIndependence(Asked):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class AskedMonotonicity(Asked):
+class AskedMonotonicity(AskedOfPairs):
     """No move of `feature` to a later step loses the `outcome`. With no `steps`, numbers are in order."""
 
     outcome: Formula

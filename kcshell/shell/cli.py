@@ -12,7 +12,7 @@ from typing import cast
 from kcshell import budget
 from kcshell.shell import interrupts
 from kcshell.shell.commands import COMMANDS
-from kcshell.shell.interpreter import Interpreter, Stop
+from kcshell.shell.interpreter import Interpreter, Status, Stop
 from kcshell.shell.language.script import read_lines, split_lines
 from kcshell.shell.output.terminal import Terminal
 from kcshell.shell.reports.summary import UNFINISHED, save_report
@@ -54,7 +54,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _reported(interpreter: Interpreter, options: argparse.Namespace, *, finished: bool) -> bool:
     """Write the reports that are wanted, and say whether all is well. JUnit has any error in the page."""
     saved = True
-    for save, path in ((_save_page, options.report), (_save_junit, options.junit)):
+    certify = partial(_save_certificate, rows=options.certify_rows)
+    for save, path in (
+        (certify, options.certify),
+        (_save_page, options.report),
+        (_save_junit, options.junit),
+    ):
         try:
             if path is not None:
                 save(interpreter, path, finished)
@@ -63,6 +68,16 @@ def _reported(interpreter: Interpreter, options: argparse.Namespace, *, finished
                 interpreter.fail(error)
             saved = False
     return saved
+
+
+def _save_certificate(interpreter: Interpreter, path: Path, finished: bool, rows: bool) -> None:
+    from kcshell.shell.reports.certificates import Certifier
+
+    if not finished:
+        Certifier(interpreter.session, path, rows)
+    elif isinstance(certifier := interpreter.session.transcript.follower, Certifier):
+        stopped = interpreter.status == Status.INTERRUPTED
+        interpreter.terminal.aside(certifier.finish(broken=stopped, hurried=stopped))
 
 
 def _save_page(interpreter: Interpreter, path: Path, finished: bool) -> None:
@@ -134,10 +149,19 @@ def _parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     add("--keep-going", action="store_true", help="go on after errors")
     add("--junit", type=_report_path, metavar="FILE", help="write the assertions as JUnit XML")
     add("--report", type=_report_path, metavar="FILE", help="write the HTML report, however the run ends")
+    add(
+        "--certify",
+        type=_report_path,
+        metavar="FILE",
+        help="write the assertions' evidence for kcshell-check",
+    )
+    add("--certify-rows", action="store_true", help="let the certificate hold the rows that a claim counts")
     options = parser.parse_args(argv)
     while options.rest:  # one file at a time, so that files and -e keep their order
         file, *rest = options.rest
         if file != "--":
             options.scripts = [*options.scripts, Path(file)]
         parser.parse_args(rest, options)
+    if options.certify_rows and options.certify is None:
+        parser.error("--certify-rows goes with --certify FILE")
     return options

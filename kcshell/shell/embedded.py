@@ -1,6 +1,7 @@
 """The shell inside Python, and the functions that take or give one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, ParamSpec
@@ -56,11 +57,20 @@ class Shell:
         self.session.bind(name, reply_of(value) if hasattr(value, "_words") else Reply(value, name))
         note_binding(self.session, name)
 
-    def run(self, script: str, folder: Path = Path(), *, check: bool = True) -> Any:
+    def run(
+        self,
+        script: str,
+        folder: Path = Path(),
+        *,
+        check: bool = True,
+        certify: File | None = None,
+        certify_rows: bool = False,
+    ) -> Any:
         """The value of the last statement. Paths are relative to `folder`.
 
         If an assertion fails or stays unknown, the script runs on, and then raises `FailedAssertions`, unless
         `check` is false. A script that is a single `assert` returns its verdict instead.
+        `certify` names a file for the certificate of this script's assertions, as `kcshell --certify` does.
 
         >>> bool(kc.Shell(m=m).run("assert m == approve"))
         False
@@ -69,13 +79,29 @@ class Shell:
             raise KcshellError("`script` must be the text of statements; `source FILE` runs a file")
         self.session.finished = False
         ran: list[Reply | None] = []
-        last = self._run(split_lines(script), Path(folder), ran)
+        with self._certifying(certify, certify_rows):
+            last = self._run(split_lines(script), Path(folder), ran)
         failed = [worded(reply) for reply in ran if reply]
         if check and failed and len(ran) > 1:
             error = FailedAssertions("\n".join(map(str, failed)))
             error.verdicts = tuple(failed)
             raise error
         return last and worded(last)
+
+    @contextmanager
+    def _certifying(self, path: File | None, rows: bool) -> Iterator[None]:
+        if path is None:
+            yield
+            return
+        from kcshell.shell.reports.certificates import Certifier
+
+        certifier = Certifier(self.session, Path(path), rows)
+        try:
+            yield
+        except BaseException as error:
+            certifier.finish(broken=True, hurried=not isinstance(error, Exception))
+            raise
+        certifier.finish()
 
     def _run(self, lines: Iterable[str], folder: Path, ran: list[Reply | None]) -> Reply | None:
         """`ran` gains an item for each statement: the reply of an assertion that did not hold, else None."""

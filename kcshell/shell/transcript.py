@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
 if TYPE_CHECKING:
@@ -17,14 +17,28 @@ if TYPE_CHECKING:
 PROSE = "#"
 """The command of an entry that is a comment, or the blank line after one."""
 
+CERTIFIED, UNCERTIFIED = "certified", "not certified"
+
+
+class Follower(Protocol):
+    """Is told of each statement's reply, and is asked to complete the findings before a report."""
+
+    def note(self, command: str, reply: Any) -> None: ...
+
+    def settle(self) -> None: ...
+
 
 class Finding(NamedTuple):
-    """What a report says of an assertion. `marks` qualify its outcome, as "sampled" does."""
+    """What a report says of an assertion. `marks` qualify its outcome, as "sampled" does.
+
+    `uncertified` says why the run's certificate has no evidence for it.
+    """
 
     name: str
     claim: str
     assumptions: Sequence[str] = ()
     marks: Sequence[str] = ()
+    uncertified: str = ""
 
 
 class Entry(NamedTuple):
@@ -86,6 +100,7 @@ class Transcript:
     lineages: dict[str, Lineage] = field(default_factory=dict)
     cards: list[ModelCard] = field(default_factory=list)
     carded: WeakKeyDictionary[object, int] = field(default_factory=WeakKeyDictionary)
+    follower: Follower | None = None
 
     def note_prose(self, line: str) -> None:
         if line or (self.entries and self.entries[-1].command == PROSE and self.entries[-1].text):

@@ -60,6 +60,7 @@ def independent(
     about = AskedIndependence(
         given=given,
         space=claim.space,
+        claim=claim,
         outcomes=outcome_formulas(model),
         features=list(dict.fromkeys(each.name for each in subjects if isinstance(each, Feature))),
         groups=[each for each in subjects if isinstance(each, Formula)],
@@ -83,6 +84,7 @@ def monotone(
     about = AskedMonotonicity(
         given=given,
         space=claim.space,
+        claim=claim,
         outcome=outcome_formulas(model)[claim.labels[0]],
         feature=feature.name,
         steps=[positions.tolist() for _, positions in claim.steps] if order else None,

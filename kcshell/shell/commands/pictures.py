@@ -10,6 +10,7 @@ from kcshell.api.common import Limit, Scope
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.pictures.charts import Picture
+from kcshell.reasoning.results import Verdict
 from kcshell.shell.commands.topics import Topic, says
 from kcshell.shell.evaluation import expressions
 from kcshell.shell.evaluation.context import Context
@@ -111,6 +112,22 @@ def _report(context: Context, path: Path, title: str = "") -> Reply:
     count = sum(entry.finding is not None for entry in context.session.transcript.entries)
     line = f"saved a report with {plural(count, 'assertion')} to {path}"
     return Reply(Message([line], {"file": str(path), "assertions": count}))
+
+
+@topic.helper
+def certify(
+    path: File, *verdicts: Annotated[Verdict, ANYTHING], rows: bool = False, budget: Limit = None
+) -> int:
+    """Write a certificate of these verdicts for `kcshell-check`, and give the number that have evidence.
+
+    With `rows`, it may hold rows of tables. With no `budget`, it takes as long as it needs.
+
+    >>> kc.certify("claims.json", kc.sat(approved), kc.independent(m, "sex"))
+    2
+    """
+    from kcshell.shell.reports import certificates
+
+    return certificates.save_verdicts(verdicts, Path(path), budget or Budget(), rows)
 
 
 @topic.helper

@@ -8,7 +8,7 @@ from kcshell.formats.junit import Result
 from kcshell.shell.output.markup import escaped, table_html
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.reports.parts import answer, badge, facts, statement_link
-from kcshell.shell.transcript import Entry, Finding
+from kcshell.shell.transcript import CERTIFIED, UNCERTIFIED, Entry, Finding
 
 _WORST_FIRST = {"fails": "failed", "error": "could not be checked", "unknown": "undecided", "holds": "held"}
 
@@ -19,6 +19,10 @@ _KEY = (
     "<em>sampled</em> rests on a random sample, at the confidence stated. A <em>witness</em> is an input "
     "that shows the outcome; it need not be a row of the data. Names are the author's own words: what was "
     "checked is the claim.</p>"
+)
+_CERTIFIED = (
+    "The run's certificate holds evidence for each finding marked <em>certified</em>. "
+    "<code>kcshell-check</code> verifies that evidence without trusting kcshell."
 )
 
 
@@ -75,6 +79,9 @@ def overall(entries: Sequence[Entry]) -> str:
         sampled = sum("sampled" in entry.finding.marks for entry in entries if entry.finding)
         parts.append(f"<p>{plural(counts.total(), 'finding')}: {totals}.")
         parts.append(f" Decided by sampling, and not by proof: {sampled:,}.</p>" if sampled else "</p>")
+        marks = Counter(mark for entry in entries if entry.finding for mark in entry.finding.marks)
+        if marks[CERTIFIED] or marks[UNCERTIFIED]:
+            parts.append(f"<p>Certified: {marks[CERTIFIED]:,} of {counts.total():,}. {_CERTIFIED}</p>")
     if broken:
         lead = "These statements ended in an error or were cut short, so checks may be missing:"
         parts.append(f"<p>{lead}</p>{_list(broken)}")
@@ -104,6 +111,7 @@ def section(
             "Based on": "<br>".join(statement_link(used, entries[used]) for used in entry.uses),
             "Assumptions": "" if entry.result == "error" else assumptions or "none",
             "Evidence": answer(entry),
+            "Not certified": escaped(finding.uncertified),
             "Section": f'<a href="#statement-{place}">{escaped(headings[place])}</a>' if entry.text else "",
         }
         heading = f"<h3>{number}. {each.title} {each.outcome}</h3>"

@@ -33,6 +33,8 @@ def save_session(
     path: Path, session: Session, commands: Mapping[str, Command], folder: Path, title: str = ""
 ) -> None:
     """With the script that repeats the session. Paths are relative to `folder`."""
+    if session.transcript.follower:
+        session.transcript.follower.settle()
     command = f"# kcshell --seed {session.full_seed} reproduce.kc"
     save(path, session.transcript, title, folder, [command, "", *script(session, commands, folder)])
 

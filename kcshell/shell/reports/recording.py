@@ -42,6 +42,8 @@ def record(context: Context, statement: Statement, command: str, reply: Reply) -
     untimed = session.interactive and session.timeout is None
     entry = _entry(_spell(statement), command, reply, session, views.notes(reply))
     session.transcript.entries.append(entry._replace(folder=context.folder, untimed=untimed, uses=uses))
+    if session.transcript.follower:
+        session.transcript.follower.note(command, reply)
 
 
 def entry_for(value: object) -> Entry:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from kcshell.errors import KcshellError
 from kcshell.formats.junit import Check
 from kcshell.shell.output.numbers import plural
 
@@ -29,14 +28,4 @@ def save_report(checks: Sequence[Check], path: Path) -> None:
     """Replace an earlier report or an empty file at once, or leave it as it was."""
     from kcshell.formats import files, junit
 
-    try:
-        if path.exists() and not path.is_file():
-            raise KcshellError(f'cannot save "{path}": it is not an ordinary file')
-        if path.exists() and path.stat().st_size and not junit.is_report(path):
-            raise KcshellError(
-                f'cannot save "{path}": it exists and is no JUnit report; give --junit another name'
-            )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        files.replace_file(path, junit.write(checks))
-    except OSError as error:
-        raise KcshellError(f'cannot save "{path}": {error.strerror}') from None
+    files.replace_own(path, junit.write(checks), junit.is_report, "JUnit report", "give --junit")

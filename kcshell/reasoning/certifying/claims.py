@@ -1,0 +1,127 @@
+"""Claims, each with its evidence or the reason why it has none, and the certificate that lists them."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from kcshell.budget import Budget
+from kcshell.errors import BudgetError, KcshellError
+from kcshell.models.classifier import Classifier
+from kcshell.models.features import Instance
+from kcshell.reasoning.asked import Asked, AskedOfFormula, AskedOfPairs
+from kcshell.reasoning.auditing.pairs import find_violation
+from kcshell.reasoning.certifying.models import Json, Model, Names, NoEvidenceError, model_json
+from kcshell.reasoning.certifying.questions import Posed, pose_verdict
+from kcshell.reasoning.certifying.refutations import refute
+from kcshell.reasoning.formulas import all_of
+from kcshell.reasoning.queries.arithmetic import Relation
+from kcshell.reasoning.queries.coverage import LACKING_VALUES
+from kcshell.reasoning.results import Outcome, Verdict
+from kcshell.reasoning.solving.witnesses import TrainingRows, find_input
+
+HEADER = {"format": "kcshell certificate", "version": 1}
+
+_PAST_BUDGET = "the time or memory for certifying ran out; `set timeout` and `set memory` raise them"
+
+
+@dataclass(frozen=True)
+class Stated:
+    """An assertion. One that compares numbers has a `relation`."""
+
+    text: str
+    name: str
+    verdict: Verdict
+    relation: Relation | None = None
+
+
+def unsupported(text: str, reason: str, outcome: str = "error", name: str = "") -> Json:
+    return {"text": text, "name": name, "outcome": outcome, "evidence": None, "reason": reason}
+
+
+def certified(stated: Sequence[Stated], names: Names, budget: Budget, rows: bool = False) -> list[Json]:
+    """Each claim gets a share of the time, so a hard one starves no other. A second pass uses the rest."""
+    claims: list[Json] = [None] * len(stated)
+    waiting = list(range(len(stated)))
+    for _ in range(2):
+        for done, i in enumerate(waiting):
+            claims[i] = _claim(stated[i], names, budget.share(min(1, 2 / (len(waiting) - done))), rows)
+        waiting = [i for i in waiting if claims[i].get("reason") == _PAST_BUDGET]
+    return claims
+
+
+def certificate(
+    claims: Sequence[Json], names: Names | None = None, sources: Mapping[Model, bytes] | None = None
+) -> Json:
+    """`sources` has the files that networks and scorecards were read from."""
+    used = {
+        name
+        for claim in claims
+        for question in claim.get("numbers", [claim])
+        for name in (question.get("under"), *(part.get("model") for part in question.get("formulas", ())))
+    }
+    models = {}
+    for name, model in (names or Names()).models.items():
+        if name in used:
+            models[name] = model_json(model)
+            read = model.network if isinstance(model, Classifier) and model.is_generative else model
+            if sources and read in sources:
+                models[name]["source"] = b64encode(sources[read]).decode()
+    return HEADER | {"models": models, "claims": list(claims)}
+
+
+def _claim(stated: Stated, names: Names, budget: Budget, rows: bool) -> Json:
+    verdict, question = stated.verdict, {}
+    head = {"text": stated.text, "name": stated.name, "outcome": verdict.outcome.value}
+    try:
+        if verdict.outcome is Outcome.UNKNOWN:
+            raise NoEvidenceError("kcshell did not settle it")
+        if verdict.method == LACKING_VALUES:
+            raise NoEvidenceError("it rests on a value that a model lacks")
+        if stated.relation is not None:
+            if verdict.method == "sampling":
+                raise NoEvidenceError("it was decided by sampling")
+            from kcshell.reasoning.certifying.numbers import compare  # late, since numba is slow to import
+
+            return head | compare(stated.relation, names, budget, rows) | head
+        question = (posed := pose_verdict(verdict, names)).spec
+        if verdict.witnesses:
+            return head | question | {"evidence": {"witness": _witness(verdict, posed, budget, rows)}}
+        budget.check()
+        return head | question | {"evidence": refute(posed, budget)}
+    except NoEvidenceError as error:
+        reason = str(error)
+    except (BudgetError, MemoryError):
+        reason = _PAST_BUDGET
+    return head | question | {"evidence": None, "reason": reason}
+
+
+def _witness(verdict: Verdict, posed: Posed, budget: Budget, rows: bool) -> Json:
+    """The last witness, or of a pair both."""
+    instances, asked = [witness.instance for witness in verdict.witnesses], verdict.about
+    if not rows and any(getattr(model, "training", None) for model in posed.models.values()):
+        instances = (
+            _synthetic(asked, replace(budget, without=budget.without | {TrainingRows.name})) or instances
+        )
+    varied = [feature.name for feature in asked.claim.varied] if isinstance(asked, AskedOfPairs) else []
+    first = instances[0 if varied else -1]
+    try:
+        positions = posed.space.encode(first, [name for name in posed.space.features if name in first])
+        second = posed.space.encode(instances[-1], varied)
+    except KcshellError:
+        raise NoEvidenceError("the witness has a value outside the claim's domain") from None
+    return [*map(list, positions.items()), *([[name, None], at] for name, at in second.items())]
+
+
+def _synthetic(asked: Asked, budget: Budget) -> list[Instance] | None:
+    """A verdict's own witness is often a training row. That of `robust` comes from the claim's instances."""
+    if isinstance(asked, AskedOfPairs):
+        found = find_violation(asked.claim, budget).witness
+    elif isinstance(asked, AskedOfFormula):
+        wanted = [~asked.formula if asked.every else asked.formula, asked.given]
+        wanted += [] if asked.premise is None else [asked.premise]
+        instance = find_input(all_of(wanted), asked.space, budget)
+        found = None if instance is None else (instance, instance)
+    else:
+        return None
+    assert found, "a claim that had a witness now has none"
+    return list(found)
