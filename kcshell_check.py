@@ -7,17 +7,26 @@ searches for nothing. docs/certificates.md states the format and why each rule i
 2. models, whose integer scores are held against the logarithms of their probabilities;
 3. formulas, as a circuit over value tests and comparisons;
 4. the rules of evidence: propagation, case splits, bounds, and diagrams;
-5. claims, each printed as it is understood and reduced to those rules.
+5. claims, each printed as it is understood and reduced to those rules;
+6. a model's own file, held against the certificate's tables.
 """
 
 import argparse
+import ast
+import base64
+import csv
+import hashlib
+import io
 import json
 import math
+import os
 import re
+import signal
 import sys
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache, cached_property, partial
 from graphlib import TopologicalSorter
@@ -25,6 +34,7 @@ from itertools import pairwise, product
 from operator import add, eq, ge, gt, le, lt, mul, ne, sub, truediv
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 Json = Any
 Variable = str | tuple[str, int | None]
@@ -36,9 +46,11 @@ Box = dict[Variable, int]
 """The positions that each variable may take, as a bit mask. A variable that is absent may take any."""
 Binding = Mapping[str, int | None]
 Interval = tuple[Fraction, Fraction]
+Say = Callable[[str], None]
 
 MOST_BYTES, MOST_CELLS = 2**28, 2**22
-TIE_TOLERANCE = Fraction(1, 10**9)
+TOO_LONG = "it asks for too much work; see --steps"
+TIE_TOLERANCE, ROW_TOLERANCE = Fraction(1, 10**9), Fraction(1, 10**12)
 CATCH_ALL = "(any other)"
 ONE = 2**128
 FAR, SURE = 2**100, 2**140
@@ -62,8 +74,8 @@ class Work:
     @classmethod
     def spend(cls, steps: int) -> None:
         cls.left -= steps
-        if cls.left < 0 or steps > MOST_CELLS:
-            raise ValueError("it asks for too much work; see --steps")
+        if cls.left < 0:
+            raise ValueError(TOO_LONG)
 
 
 def whole(value: Json, low: int = -(2**62), high: int = 2**62) -> int:
@@ -74,24 +86,21 @@ def whole(value: Json, low: int = -(2**62), high: int = 2**62) -> int:
 
 def exact(value: Json) -> Fraction:
     """A JSON number as its shortest decimal, or a decimal or a ratio in a string."""
-    if type(value) not in (int, float) and not re.fullmatch(r"-?\d{1,2000}([./]\d{1,2000})?", value):
-        raise ValueError("expected a number")
+    if not re.fullmatch(r"-?[0-9]{1,400}([./][0-9]{1,400})?(e[-+]?[0-9]{1,3})?", str(value)):
+        raise ValueError("expected a finite number of at most 400 digits")
     return Fraction(str(value))
 
 
-def distinct(items: Json) -> list[Any]:
-    if type(items) is not list or len(set(items)) < len(items):
-        raise ValueError("expected a list with no repeats")
+def distinct(items: Json, kinds: tuple[type, ...] = (str,)) -> list[Any]:
+    if type(items) is not list or not all(type(x) in kinds for x in items) or len(set(items)) < len(items):
+        raise ValueError("expected a list of names or values with no repeats")
     return items
 
 
 def quoted(text: str) -> str:
-    """A name as it is safe to print."""
-    return (
-        text
-        if re.fullmatch(r"[^\W\d][\w.-]*", text)
-        else json.dumps(text, ensure_ascii=not text.isprintable())
-    )
+    """A name as it is safe to print: it cannot pass for a number, a keyword or another line."""
+    plain = re.fullmatch(r"(?!(true|false|not|inf)\Z)[^\W\d]\w*", text)
+    return text if plain else json.dumps(text, ensure_ascii=not text.isprintable())
 
 
 # 1. Tables
@@ -113,14 +122,16 @@ def tabulate(
 ) -> Table:
     names = tuple(scope)
     axes = [allowed(variable) for variable in names]
-    Work.spend(math.prod(map(len, axes)) * cost + len(names))
+    if (size := math.prod(map(len, axes))) > MOST_CELLS:
+        raise ValueError(f"it asks for a table of over {MOST_CELLS} entries")
+    Work.spend(size * (cost + len(names)))
     return Table(names, {key: entry(dict(zip(names, key, strict=True))) for key in product(*axes)})
 
 
-def nested(scope: Sequence[str], allowed: Allowed, rows: Json, entry: Callable[[Json], Any]) -> Table:
+def nested(scope: list[str], allowed: Allowed, rows: Json, entry: Callable[[Json], Any]) -> Table:
     """A table from nested lists, with the last variable innermost."""
     items = [rows]
-    for name in distinct(list(scope)):
+    for name in distinct(scope):
         if any(type(item) is not list or len(item) != len(allowed(name)) for item in items):
             raise ValueError(f"a table lacks an entry for each value of {quoted(name)}")
         items = [part for item in items for part in item]
@@ -131,7 +142,7 @@ def eliminate(
     tables: Iterable[Table], order: Sequence[Variable], allowed: Allowed, join: Any, total: Any
 ) -> list[Table]:
     """Removes each variable in turn, by taking the `total` over its values of the `join` of its tables."""
-    ranks = {variable: rank for rank, variable in enumerate(distinct(order))}
+    ranks = {variable: rank for rank, variable in enumerate(distinct(order, (str, tuple)))}
     buckets: list[list[Table]] = [[] for _ in range(len(order) + 1)]
 
     def place(table: Table) -> None:
@@ -176,44 +187,108 @@ def log(n: int) -> int:
     return 2 * (bits * HALF_LOG_2 + atanh(n - (1 << bits), n + (1 << bits)))
 
 
+def above(number: float) -> float:
+    return math.nextafter(number, math.inf)
+
+
+def below(number: float) -> float:
+    return math.nextafter(number, -math.inf)
+
+
 def cell(spec: Json) -> Cell:
     """A text, a number, or [low, high] with null for no limit. Numbers are doubles, as in the data."""
     if type(spec) is str:
         return spec
-    low, high = spec if type(spec) is list else (math.nextafter(spec, -math.inf), spec)
+    low, high = spec if type(spec) is list else (below(spec), spec)
     ends = (-math.inf if low is None else float(exact(low)), math.inf if high is None else float(exact(high)))
     if not ends[0] < ends[1]:
         raise ValueError("an interval is empty")
     return ends
 
 
+def partition(name: str, specs: Json) -> list[Cell]:
+    """The values of a feature: at least one, and no two of them overlap."""
+    cells = distinct([*map(cell, specs)], (str, tuple))
+    apart = all(a[1] <= b[0] for a, b in pairwise(numeric(cells)))
+    require(cells and apart, f"the values of {quoted(name)} overlap, or there are none")
+    return cells
+
+
+def numeric(cells: Iterable[Cell]) -> list[tuple[float, float]]:
+    return sorted(value for value in cells if not isinstance(value, str))
+
+
+def within(inner: Cell, outer: Cell) -> bool:
+    if isinstance(inner, str) or isinstance(outer, str):
+        return inner == outer
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def overlap(a: Cell, b: Cell) -> bool:
+    return a == b if isinstance(a, str) or isinstance(b, str) else a[0] < b[1] and b[0] < a[1]
+
+
+def listed(cells: Iterable[Cell]) -> str:
+    return "{" + ", ".join(map(spell, cells)) + "}"
+
+
 def spell(value: Cell) -> str:
     if isinstance(value, str):
         return quoted(value)
     low, high = value
-    if low == math.nextafter(high, -math.inf):
+    if low == below(high):
         return f"{high!r}".removesuffix(".0")
-    start, end = (min(x, math.nextafter(x, math.inf), key=lambda y: len(repr(y))) for x in value)
-    return f"{'(' if start == low else '['}{start!r}, {end!r}{']' if end == high < math.inf else ')'}"
+    (start, strict), (end, closed) = shortest(low), shortest(high)
+    return f"{'(' if strict else '['}{start}, {end}{']' if closed and high < math.inf else ')'}"
+
+
+def shortest(cut: float) -> tuple[str, bool]:
+    """The shorter to write of a cut and the next double, and whether that is the cut."""
+    number = min(cut, above(cut), key=lambda x: len(repr(x)))
+    return repr(number).removesuffix(".0"), number == cut
 
 
 class Model:
     """A network, a classifier or a scorecard. A classifier decides the label with the highest score."""
 
     def __init__(self, spec: Json) -> None:
-        self.spec = spec
-        self.variables = {variable["name"]: variable for variable in spec.get("variables", [])}
-        distinct([variable["name"] for variable in spec.get("variables", [])])
-        TopologicalSorter({name: v["parents"] for name, v in self.variables.items()}).prepare()
-        values = spec.get("values", {}) | {name: v["values"] for name, v in self.variables.items()}
+        self.spec, variables = spec, spec.get("variables", [])
+        self.variables = dict(zip(distinct([v["name"] for v in variables]), variables, strict=True))
+        TopologicalSorter({name: distinct(v["parents"]) for name, v in self.variables.items()}).prepare()
         self.cells: dict[str, list[Cell]] = {}
-        for name, texts in values.items():
-            cuts, numbers = spec.get("cuts", {}).get(name), spec.get("numbers", {}).get(name, [])
-            ordered = numbers if cuts is None else [*map(list, pairwise([None, *cuts, None]))]
-            self.cells[name] = distinct([*map(cell, [*ordered, *texts[len(ordered) :]])])
-            require(len(self.cells[name]) == len(texts) > 0, f"the values of {quoted(name)} do not add up")
+        for name, texts in (spec.get("values", {}) | {v["name"]: v["values"] for v in variables}).items():
+            ordered: list[Any] = distinct(spec.get("numbers", {}).get(name, []), (int, float))
+            if name in spec.get("cuts", {}):
+                ordered = [*map(list, pairwise([None, *distinct(spec["cuts"][name], (int, float)), None]))]
+            require(len(ordered) <= len(distinct(texts)), f"{quoted(name)} has too few values")
+            self.cells[name] = partition(name, [*ordered, *texts[len(ordered) :]])
+        self.tables = {name: self.table(name) for name in self.variables}
         self.labels, self.features = distinct(spec.get("labels", [])), distinct(spec.get("features", []))
+        self.observed = frozenset(self.features)
         self.ranks = self.labels[:: {"last": 1, "first": -1}[spec.get("ties", "last")]]
+        mixed = "points" in spec and ("scores" in spec or spec.get("threshold") or self.ranks != self.labels)
+        require(not mixed, "a scorecard has no scores, threshold or tie rule of its own")
+
+    def describe(self) -> str:
+        """What the certificate says of the model beyond its tables."""
+        spec, size = self.spec, f"{len(self.features)} features"
+        if not self.labels:
+            return f"a network of {len(self.variables)} variables"
+        if "points" in spec:
+            low, high = map(quoted, self.labels)
+            rule = f"decides {high} from {exact(spec['cutoff'])} points up, and {low} below"
+            return f"a scorecard over {size}, which {rule}"
+        rest = [name for name in self.variables if name not in self.observed and name != spec["class"]]
+        kind = "a sum of scores" if "scores" in spec else "a network classifier"
+        kind += f" for {quoted(spec['class'])} over {size}" + (f", and not {listed(rest)}" if rest else "")
+        if threshold := spec.get("threshold"):
+            level = f"{exact(threshold['level'])}"
+            rule = (
+                f"{quoted(threshold['label'])} from a probability of {level} up, among {listed(self.labels)}"
+            )
+        else:
+            rule = f"the most probable of {listed(self.ranks)}, the later on a tie"
+        return f"{kind}, which decides {rule}; log odds within 1e-9 of a tie may count as one"
 
     def positions(self, name: str) -> range:
         return range(len(self.cells[name]))
@@ -222,44 +297,46 @@ class Model:
         """The model's value for each cell: the same, its catch-all, or the nearest number."""
         if cells == (own := self.cells[name]):
             return self.positions(name)
-        texts = {value: i for i, value in enumerate(own)}
-        ordered = sorted((value, i) for i, value in enumerate(own) if not isinstance(value, str))
-        cuts = [high for (_, high), _ in ordered[:-1]]
+        places, ordered = {value: i for i, value in enumerate(own)}, numeric(own)
+        covered = CATCH_ALL not in cells or places.keys() <= {*cells, *ordered, "?"}
+        require(covered, f"{quoted(CATCH_ALL)} of {quoted(name)} hides a value that a model knows")
+        cuts = [high for _, high in ordered[:-1]]
         if name not in self.spec.get("cuts", {}):
-            cuts = [min(float((exact(a[1]) + exact(b[1])) / 2), b[0]) for (a, _), (b, _) in pairwise(ordered)]
-        found = []
-        for value in cells:
+            cuts = [min(float((exact(a[1]) + exact(b[1])) / 2), b[0]) for a, b in pairwise(ordered)]
+
+        def place(value: Cell) -> int:
             if isinstance(value, str):
-                position = texts.get(value, None if value == "?" else texts.get(CATCH_ALL))
+                found: Cell = value if value in places or value == "?" else CATCH_ALL
+            elif ordered and (rank := bisect_left(cuts, value[1])) == bisect_left(cuts, above(value[0])):
+                found = ordered[rank]
             else:
-                rank = bisect_left(cuts, value[1])
-                position = ordered[rank][1] if ordered and (not rank or cuts[rank - 1] <= value[0]) else None
-            if position is None:
-                raise WrongError(f"a model has no one value for {quoted(name)} at {spell(value)}")
-            found.append(position)
-        return found
+                found = value
+            require(found in places, f"a model has no one value for {quoted(name)} at {spell(value)}")
+            return places[found]
+
+        return [*map(place, cells)]
+
+    def table(self, name: str) -> Table:
+        """A variable's probabilities, all scaled by one factor to whole numbers."""
+        spec, count, unit = self.variables[name], len(self.cells[name]), 1
+        scope, entries = nested([*spec["parents"], name], self.positions, spec["table"], exact)
+        for denominator in {p.denominator for p in entries.values()}:
+            unit = math.lcm(unit, denominator)
+            require(unit.bit_length() < 2048, f"the probabilities of {quoted(name)} have too many digits")
+        weights = [p.numerator * unit // p.denominator for p in entries.values()]
+        error = max(abs(sum(weights[i : i + count]) - unit) for i in range(0, len(weights), count))
+        summed = min(weights) >= 0 and error <= unit * ROW_TOLERANCE
+        require(summed, f"a row of the table of {quoted(name)} is not a distribution")
+        return Table(scope, dict(zip(entries, weights, strict=True)))
 
     def weights(self, names: Iterable[str]) -> list[Table]:
-        """The tables of these variables and their ancestors, in whole numbers. The rest sum to 1."""
+        """The tables of these variables and their ancestors. The rest sum to 1."""
         tables: dict[str, Table] = {}
         pending = list(names)
         while pending:
             if (name := pending.pop()) not in tables:
-                parents = self.variables[name]["parents"]
-                scope, entries = nested(
-                    [*parents, name], self.positions, self.variables[name]["table"], exact
-                )
-                unit = math.lcm(*(p.denominator for p in entries.values()))
-                tables[name] = Table(
-                    scope, {key: p.numerator * unit // p.denominator for key, p in entries.items()}
-                )
-                rows: Counter[tuple[int, ...]] = Counter()
-                for key, weight in tables[name].entries.items():
-                    rows[key[:-1]] += weight
-                    require(weight >= 0, f"{quoted(name)} has a negative probability")
-                summed = all(abs(total - unit) * 10**12 <= unit for total in rows.values())
-                require(summed, f"a row of the table of {quoted(name)} does not sum to 1")
-                pending += parents
+                tables[name] = self.tables[name]
+                pending += self.variables[name]["parents"]
         return list(tables.values())
 
     def by_label(self, specs: Json, entry: Callable[[Json], int]) -> list[Table]:
@@ -271,15 +348,11 @@ class Model:
         require(all({*spec["features"]} <= self.observed for spec in specs), "a table has a strange feature")
         return [nested(spec["features"], self.positions, spec["table"], scores) for spec in specs]
 
-    @cached_property
-    def observed(self) -> frozenset[str]:
-        return frozenset(self.features)
-
     def true_scores(self) -> list[Table]:
         """The model's scores times `ONE`, from its own tables. A term that all labels share may be off."""
         if "scores" in self.spec:
             return self.by_label(self.spec["scores"], lambda score: round(exact(score) * ONE))
-        target, hidden = self.spec["class"], self.spec["rounded"].get("hidden", [])
+        target, hidden = self.spec["class"], distinct(self.spec["rounded"].get("hidden", []))
         require(self.variables[target]["values"] == self.labels, "the labels are not the values of the class")
         require(not {target, *hidden} & self.observed and target not in hidden, "a variable has two roles")
 
@@ -306,11 +379,8 @@ class Model:
             return whole(int(exact(points) * scale))
 
         if "points" in self.spec:
-            require(len(self.labels) == 2 and self.ranks == self.labels, "a scorecard has two labels")
-            card = [
-                nested([f], self.positions, self.spec["points"][f], lambda x: [0, scaled(x)])
-                for f in self.features
-            ]
+            points = self.spec["points"]
+            card = [nested([f], self.positions, points[f], lambda x: [0, scaled(x)]) for f in self.features]
             return [scaled(self.spec["cutoff"]), scaled(self.spec["base"])], card
         tables = self.by_label(rounded["tables"], whole)
         bias = {label: whole(b) for label, b in zip(self.labels, rounded["bias"], strict=True)}
@@ -318,42 +388,36 @@ class Model:
         lifts, preference = {label: b * ONE for label, b in bias.items()}, self.ranks
         if threshold := self.spec.get("threshold"):
             level, label = exact(threshold["level"]), threshold["label"]
-            require(
-                len(self.labels) == 2 and 0 < level < 1, "a threshold needs two labels, and lies in (0, 1)"
-            )
+            require(len(self.labels) == 2 and 0 < level < 1, "a threshold needs two labels and 0 < p < 1")
             lifts[label] -= scale * (log(level.denominator - level.numerator) - log(level.numerator))
             preference = sorted(self.labels, key=lambda other: other == label)
         # A preferred label is lifted by more than rounding can move it, so it wins a tie, and by too
         # little to win where it is truly behind by the tolerance.
-        require(
-            all(lifts[b] - lifts[a] > error for a, b in pairwise(preference)), "rounding could decide a tie"
-        )
+        require(all(lifts[b] - lifts[a] > error for a, b in pairwise(preference)), "rounding decides ties")
         lift = lifts[preference[-1]] - lifts[preference[0]]
         require(lift + error < TIE_TOLERANCE * scale * ONE, "the scores are not those of the model's tables")
         return list(bias.values()), tables
 
     def rounding_error(self, tables: list[Table], scale: int) -> int:
         """`ONE` times the most by which these tables misstate the difference of two labels' scaled scores."""
-        groups: defaultdict[frozenset[Variable], tuple[list[Table], list[Table]]] = defaultdict(
-            lambda: ([], [])
-        )
+        groups: defaultdict[frozenset[Variable], list[list[Table]]] = defaultdict(lambda: [[], []])
         for side, own in enumerate((tables, self.true_scores())):
             for table in own:
                 groups[frozenset(table.scope)][side].append(table)
 
-        def spread(ours: list[Table], true: list[Table], point: Point) -> int:
-            rows, errors = [[table.at(point) for table in side] for side in (ours, true)], []
+        def spread(sides: list[list[Table]], point: Point) -> int:
+            rows, errors = [[table.at(point) for table in side] for side in sides], []
             for label in range(len(self.labels)):
                 given, real = ([row[label] for row in side] for side in rows)
                 require((None in given) == (None in real), "the scores and the tables have different zeros")
                 if None not in real:
                     errors.append(sum(given) * ONE - sum(real) * scale)
-            return max(errors, default=0) - min(errors, default=0) + 2 * len(true) * scale * LOG_ERROR
+            return max(errors, default=0) - min(errors, default=0) + 2 * len(sides[1]) * scale * LOG_ERROR
 
         total = 2 * scale * LOG_ERROR  # for the logarithm of a threshold
         for scope, sides in groups.items():
             cost = len(self.labels) * sum(map(len, sides))
-            total += max(tabulate(scope, self.positions, partial(spread, *sides), cost).entries.values())
+            total += max(tabulate(scope, self.positions, partial(spread, sides), cost).entries.values())
         return total
 
 
@@ -375,21 +439,12 @@ class Question:
 
     def __init__(self, spec: Json, models: Mapping[str, Model]) -> None:
         self.spec, self.models = spec, models
-        self.cells = {name: distinct([*map(cell, cells)]) for name, cells in spec.get("domain", {}).items()}
-        for name, cells in self.cells.items():
-            ranges = sorted(value for value in cells if not isinstance(value, str))
-            require(
-                cells and all(a[1] <= b[0] for a, b in pairwise(ranges)), f"{quoted(name)} has a bad domain"
-            )
-        for model in (
-            models[name] for name in dict.fromkeys(f["model"] for f in spec["formulas"] if "model" in f)
-        ):
+        self.cells = {name: partition(name, cells) for name, cells in spec.get("domain", {}).items()}
+        self.readers = list(dict.fromkeys(f["model"] for f in spec["formulas"] if f["is"] == "decides"))
+        for model in (models[name] for name in self.readers):
             for name in (name for name in model.features if name not in spec.get("domain", {})):
                 agree = self.cells.setdefault(name, model.cells[name]) == model.cells[name]
-                require(
-                    agree,
-                    f"the models differ on the values of {quoted(name)}, and no domain says which count",
-                )
+                require(agree, f"the models differ on the values of {quoted(name)}, which has no domain")
         self.gates: list[tuple[Any, ...]] = []
         self.numbers: dict[tuple[Any, ...], int] = {}
         self.sums: dict[Any, Callable[[], Comparison]] = {}
@@ -397,7 +452,7 @@ class Question:
 
     def allowed(self, box: Box, variable: Variable) -> list[int]:
         name, fixed = (variable, None) if isinstance(variable, str) else variable
-        count = len(self.cells[name])
+        Work.spend(count := len(self.cells[name]))
         mask = box.get(variable, -1) & (-1 if fixed is None else 1 << whole(fixed, 0, count))
         return [position for position in range(count) if mask >> position & 1]
 
@@ -452,9 +507,8 @@ class Question:
                 choices = tabulate(names, partial(self.allowed, {}), lambda point: {**binding, **point})
                 return self.any(self.formula(spec["of"][0], fixed) for fixed in choices.entries.values())
             case "in", []:
-                return self.among(
-                    bound(spec["feature"], binding), self.inside(spec["feature"], spec["values"])
-                )
+                name = spec["feature"]
+                return self.among(bound(name, binding), self.inside(name, spec["values"]))
             case "decides", []:
                 rivals = list(self.models[spec["model"]].labels)
                 rivals.remove(spec["label"])
@@ -469,30 +523,18 @@ class Question:
         """The positions of the cells that lie among these values. None may lie partly among them."""
         cells, wanted = self.cells[name], [*map(cell, values)]
         Work.spend(len(cells) * len(wanted))
-        texts, ranges = (
-            [v for v in wanted if isinstance(v, str)],
-            [v for v in wanted if not isinstance(v, str)],
-        )
+        texts = {value for value in wanted if isinstance(value, str)}
         stated = name in self.spec.get("domain", {}) and CATCH_ALL not in cells
-        require(stated or {*texts} <= {*cells}, f"{quoted(name)} lacks a value that a formula names")
-        found = []
-        for position, value in enumerate(cells):
-            if isinstance(value, str):
-                require(
-                    not ranges or value == "?", f"{quoted(name)} has names, and is compared with a number"
-                )
-                found += [position] * (value in texts)
-            elif met := [(low, high) for low, high in ranges if low < value[1] and value[0] < high]:
-                require(
-                    any(a <= value[0] and value[1] <= b for a, b in met), f"a test cuts {spell(value)} in two"
-                )
-                found.append(position)
+        require(stated or texts <= {*cells}, f"{quoted(name)} lacks a value that a formula names")
+        named = any(isinstance(value, str) and value != "?" for value in cells)
+        require(not (named and numeric(wanted)), f"{quoted(name)} has names, and is compared with a number")
+        found = [i for i, value in enumerate(cells) if any(overlap(value, each) for each in wanted)]
+        uncut = all(any(within(cells[i], each) for each in wanted) for i in found)
+        require(uncut, f"a test cuts a value of {quoted(name)} in two")
         return found
 
     def monomial(self, weight: int, names: Json, binding: Binding) -> Table:
-        require(
-            all({*self.cells[f]} <= {cell(0), cell(1)} for f in names), "a threshold needs values 0 and 1"
-        )
+        require(all({*self.cells[f]} <= {cell(0), cell(1)} for f in names), "a term needs values 0 and 1")
         scope = {bound(name, binding): self.cells[name] for name in distinct(names)}
 
         def entry(point: Point) -> int:
@@ -508,17 +550,13 @@ class Question:
         high, low = model.labels.index(winner), model.labels.index(loser)
 
         def difference(table: Table) -> Table:
-            scope = {bound(f, binding): self.readings(name, f) for f in map(str, table.scope)}
+            scope = {bound(f, binding): model.read(f, self.cells[f]) for f in map(str, table.scope)}
 
             def entry(point: Point) -> int:
                 scores = table.entries[tuple([read[point[v]] for v, read in scope.items()])]
-                return (
-                    SURE
-                    if scores[low] is None
-                    else -FAR
-                    if scores[high] is None
-                    else scores[high] - scores[low]
-                )
+                if scores[low] is None:
+                    return SURE
+                return -FAR if scores[high] is None else int(scores[high] - scores[low])
 
             return tabulate(scope, partial(self.allowed, {}), entry)
 
@@ -526,18 +564,15 @@ class Question:
             bias, tables = model.scores
             return Comparison(bias[high] - bias[low], [*map(difference, tables)])
 
-        return self.comparison(
-            (name, high, low, frozenset(b for b in binding.items() if b[0] in model.observed)), build
-        )
-
-    def readings(self, model: str, name: str) -> Sequence[int]:
-        return self.models[model].read(name, self.cells[name])
+        relevant = frozenset(item for item in binding.items() if item[0] in model.observed)
+        return self.comparison((name, high, low, relevant), build)
 
     def assumed(self, binding: Binding) -> int:
         return self.all(self.formula(index, binding) for index in self.spec["assumptions"])
 
     def cone(self, literals: Iterable[int]) -> list[int]:
         """The gates that these literals depend on, in order."""
+        Work.spend(len(self.gates))
         needed = {max(literal, ~literal) for literal in literals}
         for number in reversed(range(len(self.gates))):
             if number in needed and self.gates[number][0] == "and":
@@ -570,9 +605,7 @@ class Question:
                 return bool(gate[2] >> value(gate[1]) & 1)
             constant, tables = self.sums[gate[1]]()
             Work.spend(len(tables))
-            return bool(
-                constant + sum(table.entries[tuple(map(value, table.scope))] for table in tables) >= 0
-            )
+            return bool(constant + sum(t.entries[tuple(map(value, t.scope))] for t in tables) >= 0)
 
         return literal in self.evaluate(self.cone([literal]), atom)
 
@@ -619,33 +652,29 @@ def propagate(question: Question, box: Box, true: set[int]) -> bool:
 
 def refute(question: Question, counterexample: int, steps: Json, orders: Json) -> None:
     """Follows a tree of case splits, and requires that no input of a leaf is a counterexample."""
+    visits: Counter[int | None] = Counter({0: 1})  # steps may be shared, so count the paths beforehand
+    for index, step in enumerate(steps):
+        Work.spend(visits[index])
+        for child in (step["true"], step["false"]) if "case" in step else ():
+            visits[None if child is None else whole(child, index + 1, len(steps))] += visits[index]
     pending: list[tuple[Json, Box, set[int]]] = [(0 if steps else None, {}, {counterexample})]
     while pending:
-        index, box, true = pending.pop()
+        place, box, true = pending.pop()
         if not propagate(question, box, true):
             continue
-        require(index is not None, "a case is left open")
-        step = steps[index]
-        if "case" in step:
-            literal = reference(question, step["case"])
-            for child, case in ((step["true"], literal), (step["false"], ~literal)):
-                pending.append((None if child is None else whole(child, index + 1), dict(box), true | {case}))
+        require(place is not None, "a case is left open")
+        if "case" in (step := steps[place]):
+            case = reference(question, step["case"])
+            pending += [(step["true"], dict(box), true | {case}), (step["false"], dict(box), true | {~case})]
         elif "bound" in step:
             weighted = [(known(question, ref, true), whole(m, 0)) for ref, m in step["bound"]]
-            order = [*map(variable, orders[step["order"]])] if "order" in step else []
-            require(
-                greatest(question, weighted, box, step.get("potentials", []), order) < 0,
-                "a bound is not below 0",
-            )
+            order = [*map(variable, orders[whole(step["order"], 0)])] if "order" in step else []
+            most = greatest(question, weighted, box, step.get("potentials", []), order)
+            require(most < 0, "a bound is not below 0")
         else:
-            target = (
-                question.all(known(question, ref, true) for ref in step["of"])
-                if "of" in step
-                else counterexample
-            )
-            require(
-                weigh(question, [target], box, [], step["diagram"])[0][1] == 0, "a diagram leaves inputs open"
-            )
+            parts = [known(question, ref, true) for ref in step["of"]] if "of" in step else [counterexample]
+            [(_, most)] = weigh(question, [question.all(parts)], box, [], step["diagram"])
+            require(most == 0, "a diagram leaves inputs open")
 
 
 def reference(question: Question, spec: Json) -> int:
@@ -656,7 +685,7 @@ def reference(question: Question, spec: Json) -> int:
         winner, loser = distinct(spec["beats"])
         return question.beats(spec["model"], winner, loser, spec.get("at", {}))
     if "near" in spec:
-        return near(question, question.spec["instances"][spec["near"]])
+        return near(question, question.spec["instances"][whole(spec["near"], 0)])
     return question.formula(spec["formula"], spec.get("at", {}))
 
 
@@ -692,9 +721,7 @@ def greatest(
         for table in tables:
             include(multiplier if literal >= 0 else -multiplier, table, ())
     for scope, name, values in potentials:
-        moved = Table(
-            (variable(name),), {(i,): whole(x, -SURE * ONE, SURE * ONE) for i, x in enumerate(values)}
-        )
+        moved = Table((variable(name),), {(i,): whole(x, -(FAR**3), FAR**3) for i, x in enumerate(values)})
         include(1, moved, ())
         include(-1, moved, [v for v in map(variable, scope) if len(allowed(v)) > 1])
 
@@ -716,7 +743,7 @@ def trellis(
     order: list[Variable], allowed: Allowed, weights: list[Table], sums: list[list[Table]]
 ) -> list[list[list[Edge]]]:
     """The edges of each level's blocks. A block is a joint value of the variables that later tables need."""
-    last = {v: level for level, v in enumerate(distinct(order))}
+    last = {v: level for level, v in enumerate(distinct(order, (str, tuple)))}
     levels = dict(last)
     due: list[list[list[Table]]] = [[[] for _ in range(len(sums) + 1)] for _ in order]
     for k, tables in enumerate([weights, *sums]):
@@ -823,14 +850,24 @@ def sign(low: int, least: int, high: int, most: int) -> bool | None:
 
 # 5. Claims
 
-Say = Callable[[str], None]
 CONNECTIVES = {"and": " & ", "or": " | ", "xor": " ^ ", "implies": " => ", "iff": " <=> "}
 RELATIONS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 OPERATIONS: dict[str, Any] = {"+": add, "-": sub, "*": mul, "/": truediv, "min": min, "max": max}
 
 
-def listed(cells: Iterable[Cell]) -> str:
-    return "{" + ", ".join(map(spell, cells)) + "}"
+def condition(name: str, values: list[Cell]) -> str:
+    """A test of a feature, as a comparison where that says the same."""
+    ranges = numeric(values)
+    if values and len(ranges) == len(values) and all(a[1] == b[0] for a, b in pairwise(ranges)):
+        low, high = ranges[0][0], ranges[-1][1]
+        (start, strict), (end, closed) = shortest(low), shortest(high)
+        if low == -math.inf:
+            return f"{name} {'<=' if closed else '<'} {end}"
+        if high == math.inf:
+            return f"{name} {'>' if strict else '>='} {start}"
+        if low != below(high):
+            return f"{start} {'<' if strict else '<='} {name} {'<=' if closed else '<'} {end}"
+    return f"{name} == {spell(values[0])}" if len(values) == 1 else f"{name} in {listed(values)}"
 
 
 def spelt(question: Question, say: Say) -> list[str]:
@@ -845,7 +882,7 @@ def spelt(question: Question, say: Say) -> list[str]:
             case "exists":
                 text = f"(exists {listed(spec['features'])}: {parts[0]})"
             case "in":
-                text = f"{quoted(spec['feature'])} in {listed(map(cell, spec['values']))}"
+                text = condition(quoted(spec["feature"]), [*map(cell, spec["values"])])
             case "decides":
                 text = f"{quoted(spec['model'])} decides {quoted(spec['label'])}"
             case "threshold":
@@ -856,8 +893,11 @@ def spelt(question: Question, say: Say) -> list[str]:
         if len(text) > 200:
             say(f"where <{index}> is {text}")
         texts.append(f"<{index}>" if len(text) > 200 else text)
+    if question.readers:
+        say(f"over the inputs of {', '.join(map(quoted, question.readers))}")
     for name in question.spec.get("domain", {}):
-        say(f"ranging over {quoted(name)} in {listed(question.cells[name])}")
+        unread = "" if any(name in question.models[m].observed for m in question.readers) else " (not read)"
+        say(f"with {quoted(name)}{unread if question.readers else ''} in {listed(question.cells[name])}")
     for index in question.spec["assumptions"]:
         say(f"assuming {texts[whole(index, 0)]}")
     return texts
@@ -867,9 +907,8 @@ def near(question: Question, instance: Json) -> int:
     """That at most `radius` features differ from the instance."""
 
     def build() -> Comparison:
-        changes = [
-            Table((f,), {(i,): -(i != instance[f]) for i in question.allowed({}, f)}) for f in question.cells
-        ]
+        cells = question.cells.items()
+        changes = [Table((f,), {(i,): -(i != instance[f]) for i in range(len(own))}) for f, own in cells]
         return Comparison(whole(question.spec["radius"], 0), changes)
 
     return question.comparison(("near", frozenset(instance.items())), build)
@@ -880,33 +919,27 @@ def pairs(question: Question, texts: list[str]) -> tuple[Binding, int, str]:
     spec, q = question.spec, question
     if spec["kind"] == "monotone":
         name, cells = spec["feature"], q.cells[spec["feature"]]
-        numeric = sorted(value for value in cells if not isinstance(value, str))
-        order = distinct([*map(cell, spec["order"])]) if "order" in spec else numeric
+        order = partition(name, spec["order"]) if "order" in spec else [*numeric(cells)]
         order = order[::-1] if spec.get("decreasing") else order
-        Work.spend(len(cells) * len(order))
-        steps = [cells.index(value) for value in order]
+        steps, moved = [cells.index(value) for value in order], (name, None)
         later = q.any(
-            q.all([q.among(name, [v]), q.among((name, None), steps[i + 1 :])]) for i, v in enumerate(steps)
+            q.all([q.among(name, [v]), q.among(moved, steps[i + 1 :])]) for i, v in enumerate(steps)
         )
-        return (
-            {name: None},
-            later,
-            f"no move of {quoted(name)} alone along {' -> '.join(map(spell, order))} loses",
-        )
+        path = " -> ".join(map(spell, order))
+        return {name: None}, later, f"no move of {quoted(name)} alone along {path} loses"
 
     def differs(name: str) -> int:
-        Work.spend(len(q.cells[name]) ** 2)
         return q.any(q.all([q.among(name, [v]), ~q.among((name, None), [v])]) for v in q.allowed({}, name))
 
     free, groups = distinct(spec["features"]), spec.get("groups", [])
-    second = dict.fromkeys([*free, *(name for group in groups for name in group["features"])])
+    second = dict.fromkeys([*free, *(name for group in groups for name in distinct(group["features"]))])
     conditions = [q.any(map(differs, second))]
     for name in (name for name in second if name not in free):
         own = [group["formula"] for group in groups if name in group["features"]]
-        conditions.append(
-            q.any([~differs(name), *(q.xor(q.formula(i, {}), q.formula(i, second)) for i in own)])
-        )
-    changes = [*map(quoted, free), *(f"{listed(g['features'])} across {texts[g['formula']]}" for g in groups)]
+        crossings = [q.xor(q.formula(i, {}), q.formula(i, second)) for i in own]
+        conditions.append(q.any([~differs(name), *crossings]))
+    crossed = (f"{listed(g['features'])} across ({texts[whole(g['formula'], 0)]})" for g in groups)
+    changes = [*map(quoted, free), *crossed]
     return second, q.all(conditions), f"no change of only {', '.join(changes)} loses"
 
 
@@ -920,7 +953,7 @@ def counterexamples(question: Question, say: Say) -> tuple[int, list[int], str]:
             return assumed, [q.all([assumed, formula])], f"some input has {text}"
         return assumed, [q.all([assumed, ~formula])], f"every input has {text}"
     outcomes = [q.formula(index, {}) for index in spec["outcomes"]]
-    lost = " or ".join(texts[index] for index in spec["outcomes"])
+    lost = ", or ".join(texts[index] for index in spec["outcomes"])
     require(outcomes, "the claim is about no outcome")
     if spec["kind"] == "robust":
         cases, kept = [], distinct(spec.get("keep", []))
@@ -937,11 +970,8 @@ def counterexamples(question: Question, say: Say) -> tuple[int, list[int], str]:
         raise ValueError("a claim is of no known kind")
     second, related, text = pairs(question, texts)
     both = q.all([assumed, q.assumed(second), related])
-    return (
-        both,
-        [q.all([both, q.formula(i, {}), ~q.formula(i, second)]) for i in spec["outcomes"]],
-        f"{text} {lost}",
-    )
+    cases = [q.all([both, q.formula(i, {}), ~q.formula(i, second)]) for i in spec["outcomes"]]
+    return both, cases, f"{text} {lost}"
 
 
 def point(spec: Json) -> Point:
@@ -956,10 +986,8 @@ def check_verdict(question: Question, holds: bool, say: Say) -> None:
         witness = point(evidence["witness"])
         require(question.holds(question.any(cases), witness), "the witness is not one")
         return
-    require(
-        cases and question.holds(scope, point(evidence["example"])),
-        "no input is shown to meet the assumptions",
-    )
+    example = point(evidence["example"])
+    require(cases and question.holds(scope, example), "no input is shown to meet the assumptions")
     require(len(evidence["proofs"]) == len(cases), "a case has no proof")
     for case, steps in zip(cases, evidence["proofs"], strict=True):
         refute(question, case, steps, evidence.get("orders"))
@@ -971,7 +999,7 @@ def distribution(question: Question, network: Model) -> list[Table]:
     for name in (str(table.scope[-1]) for table in tables):
         own, cells = network.cells[name], question.cells.setdefault(name, network.cells[name])
         require({*cells} <= {*own}, f"the distribution has other values for {quoted(name)}")
-        positions[name] = network.read(name, cells)
+        positions[name] = [own.index(value) for value in cells]
 
     def entry(table: Table, point: Point) -> Any:
         return table.at({name: positions[str(name)][i] for name, i in point.items()})
@@ -984,31 +1012,31 @@ def number(question: Question, evidence: Json, say: Say) -> tuple[Interval, str]
     spec, q = question.spec, question
     formula, text, assumed = q.formula(spec["formula"], {}), spelt(q, say)[spec["formula"]], q.assumed({})
     targets, under = [q.all([assumed, formula]), q.all([assumed, ~formula])], spec.get("under")
+    counting = {"count": True, "prob": False}[spec["kind"]]
+    require(counting + (under is not None) + ("rows" in spec) < 2, "a number has two distributions")
     if "rows" in spec:
-        rows = [
-            (dict(zip(spec["columns"], row, strict=True)), whole(count, 1)) for row, count in spec["rows"]
-        ]
-        require({*q.cells} <= {*spec["columns"]}, "the rows lack a feature")
+        columns, unread = distinct(spec["columns"]), whole(spec.get("unread", 0), 0)
+        rows = [(dict(zip(columns, row, strict=True)), whole(count, 1)) for row, count in spec["rows"]]
+        require({*q.cells} <= {*columns}, "the rows lack a feature")
         counts = [sum(count for row, count in rows if q.holds(target, row)) for target in targets]
-        unread = whole(spec.get("unread", 0), 0)
         sweeps = [[(count, count + unread) for count in counts]]
-        text = f"the share of {sum(count for _, count in rows) + unread} listed rows with {text}"
+        text = f"P({text}) over {sum(count for _, count in rows) + unread} rows that the certificate lists"
     else:
         weights = [] if under is None else distribution(q, q.models[under])
         box: Box = {}
         require(propagate(q, box, {assumed}), "no input meets the assumptions")
-        require(all(sorted(d["order"]) == sorted(q.cells) for d in evidence), "a diagram has other features")
+        for order in ([*map(variable, diagram["order"])] for diagram in evidence):
+            free = {v for v in order if isinstance(v, str) or v[1] is None}
+            require(free == {*q.cells}, "a diagram has other features")
         sweeps = [weigh(q, targets, box, weights, diagram) for diagram in evidence]
-        text = f"P({text}) under {'the uniform distribution' if under is None else quoted(under)}"
-        if spec["kind"] == "count":
-            text = spelt(q, lambda _: None)[spec["formula"]]
-            text = f"the number of inputs over {listed(q.cells)} with {text}"
+        source = "the uniform distribution" if under is None else quoted(under)
+        count = f"the number of inputs over {listed(q.cells)} with {text}"
+        text = count if counting else f"P({text}) under {source}"
     (low, high), (least, most) = (
         (max(s[i][0] for s in sweeps), min(s[i][1] for s in sweeps)) for i in (0, 1)
     )
     require(low + least > 0, "no input is shown to meet the assumptions")
-    if {"count": True, "prob": False}[spec["kind"]]:
-        require(under is None and "rows" not in spec, "a count has no distribution")
+    if counting:
         return (Fraction(low), Fraction(high)), text
     return (Fraction(low, low + most), Fraction(high, high + least)), text
 
@@ -1016,7 +1044,7 @@ def number(question: Question, evidence: Json, say: Say) -> tuple[Interval, str]
 def arithmetic(spec: Json, numbers: list[Interval]) -> tuple[Interval, str]:
     """An expression in interval arithmetic, and its text."""
     if type(spec) is str:
-        return (exact(spec), exact(spec)), spec
+        return (exact(spec), exact(spec)), f"({spec})" if "/" in spec else spec
     if "number" in spec:
         return numbers[whole(spec["number"], 0)], f"#{spec['number'] + 1}"
     (left, first), (right, second) = (arithmetic(part, numbers) for part in spec["of"])
@@ -1029,10 +1057,13 @@ def arithmetic(spec: Json, numbers: list[Interval]) -> tuple[Interval, str]:
 
 def check_numbers(claim: Json, models: Mapping[str, Model], holds: bool, say: Say) -> None:
     numbers = []
+    require(not claim.get("negated") and not claim.get("assumptions"), "a comparison is only its numbers")
     for spec, evidence in zip(claim["numbers"], claim["evidence"]["diagrams"], strict=True):
-        interval, text = number(Question(spec, models), evidence, say)
+        notes: list[str] = []
+        interval, text = number(Question(spec, models), evidence, notes.append)
         numbers.append(interval)
-        say(f"#{len(numbers)} is {text}")
+        for line in [f"#{len(numbers)} is {text}", *(f"  {note}" for note in notes)]:
+            say(line)
     (left, first), (right, second) = (arithmetic(claim[side], numbers) for side in ("left", "right"))
     relation = RELATIONS[claim["relation"]]
     say(f"claim: {first} {claim['relation']} {second}")
@@ -1059,56 +1090,224 @@ def check(claim: Json, models: Mapping[str, Model], say: Say) -> str:
     return "confirmed" if holds else "refuted"
 
 
+# 6. Files
+
+
+BIF_VARIABLE = re.compile(r'\bvariable\s+"?([^"{]*?)"?\s*{([^{}]*){([^{}]*)}([^{}]*)}')
+BIF_TABLE = re.compile(r"\bprobability\s*\(([^{}]*)\)\s*{([^{}]*)}")
+BIF_ROW = re.compile(r"(?:\(([^{}]*?)\)|\b(table|default))([-+.,\deE\s]+)(?:;|$)")
+INTERVAL = r"([(\[\]])([-+.\w]+)[,;] ?([-+.\w]+)([)\[\]])"
+
+
+def meaning(label: str) -> Cell:
+    """The numbers that a label such as 5 or [25, 40) stands for, or else the label."""
+    with suppress(ValueError):
+        if not (match := re.fullmatch(INTERVAL, label)):
+            return cell(float(label))
+        low, high = float(match[2]), float(match[3])
+        closed = match[4] == "]" or high == math.inf
+        return below(low) if match[1] == "[" else low, high if closed else below(high)
+    return label
+
+
+def wide(cells: Iterable[Cell]) -> bool:
+    return any(low != below(high) for low, high in numeric(cells))
+
+
+def words(text: str) -> list[str]:
+    return [match[0].strip('"') for match in re.finditer(rf'"[^"]*"|{INTERVAL}|[^\s,|]+', text)]
+
+
+def states(model: Model, name: str, labels: list[str], notes: dict[str, str]) -> list[int]:
+    """The model's position for each state of a variable in a BIF file, whose properties are the `notes`."""
+    own = model.cells.get(name, [])
+    if "kcshell_states" in notes:
+        labels = [*map(unquote, notes["kcshell_states"].split(","))]
+    cells = [label if label in own else meaning(label) for label in labels]
+    if "cuts" in notes:
+        cells = [*pairwise([-math.inf, *map(float, notes["cuts"].split()), math.inf]), "?"][: len(labels)]
+    found = [i for theirs in cells for i, ours in enumerate(own) if within(theirs, ours)]
+    same = sorted(found) == [*range(len(cells))] == [*range(len(own))] and wide(cells) == wide(own)
+    if name == model.spec.get("class"):
+        same &= all(ours in (x, meaning(x)) for x, ours in zip(model.labels, own, strict=True))
+    require(same, f"they differ on the values of {quoted(name)}")
+    return found
+
+
+def compare_network(model: Model, text: str) -> None:
+    """Requires that a BIF file has the model's variables, values and parents, and its probabilities."""
+    require("points" not in model.spec and "scores" not in model.spec, "it does not decide by a network")
+    text = re.sub(r'("[^"\n]*")|//.*|/\*[\s\S]*?\*/', lambda match: match[1] or " ", text)
+    names, places = dict[str, str](), dict[str, dict[str, int]]()
+    for word, before, labels, after in BIF_VARIABLE.findall(text):
+        notes = dict(re.findall(r'property\s+"?(\w+)\s*=\s*"?([^";]*)', before + after))
+        name = names[word] = unquote(notes["kcshell_name"]) if "kcshell_name" in notes else word
+        places[name] = dict(zip(words(labels), states(model, name, words(labels), notes), strict=True))
+    blocks = [([names[word] for word in words(head)], body) for head, body in BIF_TABLE.findall(text)]
+    require(sorted(family[0] for family, _ in blocks) == sorted(model.tables), "the variables differ")
+    for (name, *parents), body in blocks:
+        table, keys = model.tables[name], [*product(*(places[parent] for parent in parents))]
+        require({*parents, name} == {*table.scope}, f"the parents of {quoted(name)} differ")
+        rows: dict[tuple[str, ...] | None, list[Fraction]] = {}
+        for given, kind, entries in BIF_ROW.findall(body):
+            numbers = [*map(Fraction, words(entries))]
+            if kind == "table":
+                rows.update((key, numbers[i :: len(keys)]) for i, key in enumerate(keys))
+            else:
+                rows[None if kind == "default" else tuple(words(given))] = numbers
+        for key in keys:
+            row = rows[key if key in rows else None]
+            row = row if any(row) else [Fraction(1)] * len(row)
+            at: Box = {parent: places[parent][state] for parent, state in zip(parents, key, strict=True)}
+            ours = [table.at({**at, name: i}) for i in places[name].values()]
+            ratio = sum(ours) / sum(row)
+            same = all(abs(p * ratio - q) <= q * ROW_TOLERANCE for p, q in zip(row, ours, strict=True))
+            require(same, f"the probabilities of {quoted(name)} differ")
+
+
+def compare_scorecard(model: Model, text: str) -> None:
+    """Requires that a table of feature, bin and points gives each of the model's values the same points."""
+    if not re.match(r"feature,bin,points\s", text, re.IGNORECASE):
+        raise ValueError("it is neither BIF nor a CSV file with the columns feature, bin and points")
+    require("points" in model.spec and not model.variables, "it is not a scorecard")
+    card: defaultdict[str, list[tuple[str, Fraction]]] = defaultdict(list)
+    for name, label, points in [*filter(any, csv.reader(io.StringIO(text, newline="")))][1:]:
+        label = "?" if label.lower() == "missing" else label
+        [label] = ast.literal_eval(label) if label.startswith(("['", '["')) else [label]
+        card[name].append((label, Fraction(points)))
+    require(sum(p for _, p in card.pop("base points", [])) == exact(model.spec["base"]), "the bases differ")
+    require(card.keys() == model.observed, "the features differ")
+    for name, rows in card.items():
+        own, binned = model.cells[name], name in model.spec.get("cuts", {})
+        bins = [(label if label in own else meaning(label), points) for label, points in rows]
+        rest = [points for value, points in bins if value == CATCH_ALL]
+        cells = [value for value, _ in bins if not (binned and value == CATCH_ALL)]
+        known = all(any(within(ours, theirs) for ours in own) for theirs in cells)
+        same = known and binned == bool(wide(cells) or (rest and numeric(cells)))
+        require(same, f"they differ on the values of {quoted(name)}")
+        for ours, points in zip(own, model.spec["points"][name], strict=True):
+            met = [(value, p) for value, p in bins if overlap(value, ours)]
+            met = [(value, p) for value, p in met if value == ours and not wide([value])] or met
+            theirs = [p if within(ours, value) else None for value, p in met] or ([] if ours == "?" else rest)
+            require(theirs == [exact(points)], f"the points of {quoted(name)} differ")
+
+
+def confirm(models: Mapping[str, Model], option: str, argument: str, say: Say) -> list[str]:
+    """The models that a `--model` or `--hash` argument confirms, among those that it names."""
+    wanted, _, source = argument.partition("=") if "=" in argument else ("", "", argument)
+    matches, data = [], Path(source).read_bytes() if option == "model" else b""
+    for name, model in models.items():
+        if wanted not in ("", name):
+            continue
+        try:
+            if option == "hash":
+                require("source" in model.spec, "the certificate does not carry its file; use --model")
+                data = base64.b64decode(model.spec["source"], validate=True)
+                require(hashlib.sha256(data).hexdigest() == source.lower(), "its file has another hash")
+            text = data.decode("utf-8-sig")
+            (compare_network if re.search(r"\bprobability\s*\(", text) else compare_scorecard)(model, text)
+            matches.append(name)
+        except WrongError as error:
+            if wanted or len(models) == 1:
+                say(f"Model {quoted(name)} is not {quoted(source)}: {error}")
+        except Exception as error:
+            raise ValueError(f"cannot read the model file {quoted(source)}: {explained(error)}") from None
+    if not matches:
+        say(f"MISMATCH: no model matches {quoted(argument)}")
+    return matches
+
+
+def explained(error: BaseException) -> str:
+    """A short, printable sentence for whatever a damaged file raised."""
+    match error:
+        case MemoryError():
+            text = "it asks for too much memory; see --megabytes"
+        case RecursionError():
+            text = "it is nested too deeply"
+        case json.JSONDecodeError():
+            text = f"it is not JSON: {error}"
+        case KeyError():
+            text = f"the key or name {error} is missing or unknown"
+        case OSError() | ValueError() | WrongError():
+            text = str(error)
+        case _:
+            text = f"a part of it has the wrong form ({error})"
+    return text[:300] if text.isprintable() else ascii(text[:300])
+
+
 def without_repeats(items: list[tuple[str, Json]]) -> Json:
-    distinct([key for key, _ in items])
-    return dict(items)
+    if len(found := dict(items)) < len(items):
+        raise ValueError("an object has a key twice")
+    return found
+
+
+def confine(seconds: int, megabytes: int) -> None:
+    """Has the system stop whatever the count of steps misses, such as arithmetic on huge numbers."""
+
+    def stop(*_: object) -> None:
+        print(f"kcshell-check: cannot check the certificate: {TOO_LONG}", file=sys.stderr, flush=True)
+        os._exit(2)
+
+    with suppress(ImportError, ValueError, OverflowError):  # Windows has neither limit, and macOS only one
+        import resource
+
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.signal(signal.SIGPROF, stop)
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        resource.setrlimit(resource.RLIMIT_AS, (megabytes * 2**20, resource.getrlimit(resource.RLIMIT_AS)[1]))
+
+
+def report(certificate: Json, files: list[tuple[str, str]]) -> int:
+    """Prints the models and the claims, and returns the exit status."""
+    if (certificate["format"], str(certificate["version"])) != ("kcshell certificate", "1"):
+        raise ValueError("this checker reads version 1 of kcshell's certificates")
+    models, results = {name: Model(spec) for name, spec in certificate["models"].items()}, Counter[str]()
+    matches = [confirm(models, option, argument, print) for option, argument in files]
+    for name, model in models.items():
+        print(f"Model {quoted(name)} is {model.describe()}")
+        print(
+            f"  its tables {'match the' if any(name in m for m in matches) else 'are matched with no'} file"
+        )
+    for position, claim in enumerate(certificate["claims"], 1):
+        print(f"Claim {position}")
+        result = check(claim, models, lambda line: print(f"  {line}"))
+        print(f"  {result.upper()}")
+        results[result] += 1
+    summary = ", ".join(f"{count} {result}" for result, count in results.items()) or "no claims"
+    print(summary if all(matches) else f"{summary}, but a model does not match its file")
+    if results["wrong evidence"] or results["refuted"] or not all(matches):
+        return 1
+    return 3 if results["no evidence"] or not results else 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        prog="kcshell-check",
-        description="Check a kcshell certificate.",
-        epilog="Exit status: 0 confirmed, 1 wrong evidence or refuted, 2 a damaged file, 3 no evidence.",
+    """Without `arguments` it runs as the program, and so confines the whole process."""
+    statuses = (
+        "Exit status: 0 confirmed; 1 wrong evidence, refuted or another model; 2 damaged; 3 no evidence."
     )
-    parser.add_argument("certificate", type=Path)
-    parser.add_argument(
-        "--steps", type=int, default=10**8, help="refuse a file that needs more work than this"
-    )
+    parser = argparse.ArgumentParser("kcshell-check", None, "Check a kcshell certificate.", statuses)
+    option = parser.add_argument
+    option("certificate", type=Path)
+    option("--model", action="append", default=[], metavar="[NAME=]FILE", help="a model's BIF or scorecard")
+    option("--hash", action="append", default=[], metavar="[NAME=]SHA256", help="the hash of that file")
+    option("--steps", type=int, help="the most work to do (default: 30 million, and 500 for each byte)")
+    option("--megabytes", type=int, default=4096, help="the most memory to use (default: 4096)")
     options = parser.parse_args(arguments)
-    Work.left, results = options.steps, Counter[str]()
     try:
-        if options.certificate.stat().st_size > MOST_BYTES:
-            raise ValueError(f"it has over {MOST_BYTES} bytes")
-        certificate = json.loads(options.certificate.read_bytes(), object_pairs_hook=without_repeats)
-        if (certificate["format"], certificate["version"]) != ("kcshell certificate", 1):
-            raise ValueError("this checker reads version 1 of kcshell's certificates")
-        models = {name: Model(spec) for name, spec in certificate["models"].items()}
-        for position, claim in enumerate(certificate["claims"], 1):
-            print(f"Claim {position}")
-            result = check(claim, models, lambda line: print(f"  {line}"))
-            print(f"  {result.upper()}")
-            results[result] += 1
-    except (
-        OSError,
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-        MemoryError,
-        WrongError,
-    ) as error:
-        print(f"kcshell-check: cannot check this file: {quoted(repr(error)[:300])}", file=sys.stderr)
-        return 2
-    print(", ".join(f"{count} {result}" for result, count in results.items()) or "no claims")
-    return (
-        1
-        if results["wrong evidence"] or results["refuted"]
-        else 3
-        if results["no evidence"] or not results
-        else 0
-    )
+        with options.certificate.open("rb") as file:
+            if len(data := file.read(MOST_BYTES + 1)) > MOST_BYTES:
+                raise ValueError(f"it has over {MOST_BYTES} bytes")
+        Work.left = 3 * 10**7 + 500 * len(data) if options.steps is None else options.steps
+        if arguments is None:
+            confine(10 + Work.left // 10**6, options.megabytes)
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(errors="backslashreplace")
+        files = [(kind, argument) for kind in ("model", "hash") for argument in getattr(options, kind)]
+        return report(json.loads(data, object_pairs_hook=without_repeats), files)
+    except Exception as error:  # whatever the damage, the answer is a refusal
+        problem = explained(error)
+    print(f"kcshell-check: cannot check the certificate: {problem}", file=sys.stderr)
+    return 2
 
 
 if __name__ == "__main__":
