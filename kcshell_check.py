@@ -456,6 +456,14 @@ class Question:
         mask = box.get(variable, -1) & (-1 if fixed is None else 1 << whole(fixed, 0, count))
         return [position for position in range(count) if mask >> position & 1]
 
+    def table(self, scope: Iterable[Variable], entry: Callable[[Point], Any]) -> Table:
+        """A table over the free variables of the scope. A quantified one has its one value."""
+        axes = {v: self.allowed({}, v) for v in scope}
+        fixed: Box = {v: axes[v][0] for v in axes if not isinstance(v, str) and v[1] is not None}
+        return tabulate(
+            (v for v in axes if v not in fixed), axes.__getitem__, lambda at: entry({**at, **fixed})
+        )
+
     def gate(self, *gate: Any) -> int:
         if gate not in self.numbers:
             self.numbers[gate] = len(self.gates)
@@ -504,7 +512,7 @@ class Question:
                 return self.xor(a, b) if spec["is"] == "xor" else ~self.xor(a, b)
             case "exists", [_]:
                 names = distinct(spec["features"])
-                choices = tabulate(names, partial(self.allowed, {}), lambda point: {**binding, **point})
+                choices = self.table(names, lambda point: {**binding, **point})
                 return self.any(self.formula(spec["of"][0], fixed) for fixed in choices.entries.values())
             case "in", []:
                 name = spec["feature"]
@@ -515,7 +523,10 @@ class Question:
                 return self.all(self.beats(spec["model"], spec["label"], rival, binding) for rival in rivals)
             case "threshold", []:
                 terms = [self.monomial(whole(weight), names, binding) for weight, names in spec["terms"]]
-                key = len(earlier), tuple(term.scope for term in terms)
+                key = (
+                    len(earlier),
+                    tuple(bound(name, binding) for _, names in spec["terms"] for name in names),
+                )
                 return self.comparison(key, lambda: Comparison(0, terms))
         raise ValueError("a formula is of no known form")
 
@@ -540,7 +551,7 @@ class Question:
         def entry(point: Point) -> int:
             return weight if all(cells[point[v]] == cell(1) for v, cells in scope.items()) else 0
 
-        return tabulate(scope, partial(self.allowed, {}), entry)
+        return self.table(scope, entry)
 
     def beats(self, name: str, winner: str, loser: str, binding: Binding) -> int:
         """That a model prefers one label to another. Of two impossible labels, it prefers the higher rank."""
@@ -558,7 +569,7 @@ class Question:
                     return SURE
                 return -FAR if scores[high] is None else int(scores[high] - scores[low])
 
-            return tabulate(scope, partial(self.allowed, {}), entry)
+            return self.table(scope, entry)
 
         def build() -> Comparison:
             bias, tables = model.scores
@@ -572,11 +583,11 @@ class Question:
 
     def cone(self, literals: Iterable[int]) -> list[int]:
         """The gates that these literals depend on, in order."""
-        Work.spend(len(self.gates))
-        needed = {max(literal, ~literal) for literal in literals}
-        for number in reversed(range(len(self.gates))):
-            if number in needed and self.gates[number][0] == "and":
-                needed.update(max(part, ~part) for part in self.gates[number][1])
+        needed, pending = set(), list(literals)
+        while pending:
+            if (number := max(literal := pending.pop(), ~literal)) not in needed:
+                needed.add(number)
+                pending += self.gates[number][1] if self.gates[number][0] == "and" else ()
         return sorted(needed)
 
     def evaluate(self, cone: list[int], atom: Callable[[int], bool | None]) -> set[int]:
@@ -592,6 +603,23 @@ class Question:
             if truth is not None:
                 true.add(number if truth else ~number)
         return true
+
+    def as_sum(self, number: int) -> Comparison:
+        """A gate as a comparison. One that reads only tests is a table, of 0 where it is true and else -1."""
+
+        def build() -> Comparison:
+            cone = self.cone([number])
+            require(all(self.gates[n][0] != "sum" for n in cone), "a bound uses a formula of comparisons")
+
+            def entry(point: Point) -> int:
+                true = self.evaluate(cone, lambda n: bool(self.gates[n][2] >> point[self.gates[n][1]] & 1))
+                return 0 if number in true else -1
+
+            scope = dict.fromkeys(self.gates[n][1] for n in cone if self.gates[n][0] == "in")
+            return Comparison(0, [self.table(scope, entry)])
+
+        kind, key, *_ = self.gates[number]
+        return (self.sums[key] if kind == "sum" else self.sums.setdefault(number, cache(build)))()
 
     def holds(self, literal: int, given: Point) -> bool:
         """Its truth at one input. A variable that is not given takes its first value."""
@@ -667,7 +695,7 @@ def refute(question: Question, counterexample: int, steps: Json, orders: Json) -
             case = reference(question, step["case"])
             pending += [(step["true"], dict(box), true | {case}), (step["false"], dict(box), true | {~case})]
         elif "bound" in step:
-            weighted = [(known(question, ref, true), whole(m, 0)) for ref, m in step["bound"]]
+            weighted = [(known(question, ref, true), whole(m, 0, SURE**2)) for ref, m in step["bound"]]
             order = [*map(variable, orders[whole(step["order"], 0)])] if "order" in step else []
             most = greatest(question, weighted, box, step.get("potentials", []), order)
             require(most < 0, "a bound is not below 0")
@@ -714,9 +742,7 @@ def greatest(
         terms[frozenset(v for v in (*scope, *table.scope) if v not in fixed)].append((multiplier, table))
 
     for literal, multiplier in weighted:
-        kind, key, *_ = question.gates[max(literal, ~literal)]
-        require(kind == "sum", "a bound uses something that is not a comparison")
-        constant, tables = question.sums[key]()
+        constant, tables = question.as_sum(max(literal, ~literal))
         total += multiplier * (constant if literal >= 0 else -constant - 1)
         for table in tables:
             include(multiplier if literal >= 0 else -multiplier, table, ())
@@ -1004,7 +1030,7 @@ def distribution(question: Question, network: Model) -> list[Table]:
     def entry(table: Table, point: Point) -> Any:
         return table.at({name: positions[str(name)][i] for name, i in point.items()})
 
-    return [tabulate(table.scope, partial(question.allowed, {}), partial(entry, table)) for table in tables]
+    return [question.table(table.scope, partial(entry, table)) for table in tables]
 
 
 def number(question: Question, evidence: Json, say: Say) -> tuple[Interval, str]:
@@ -1125,7 +1151,8 @@ def states(model: Model, name: str, labels: list[str], notes: dict[str, str]) ->
         labels = [*map(unquote, notes["kcshell_states"].split(","))]
     cells = [label if label in own else meaning(label) for label in labels]
     if "cuts" in notes:
-        cells = [*pairwise([-math.inf, *map(float, notes["cuts"].split()), math.inf]), "?"][: len(labels)]
+        cells = [*pairwise([-math.inf, *map(float, notes["cuts"].split()), math.inf])]
+        cells += ["?"] * (len(labels) > len(cells))
     found = [i for theirs in cells for i, ours in enumerate(own) if within(theirs, ours)]
     same = sorted(found) == [*range(len(cells))] == [*range(len(own))] and wide(cells) == wide(own)
     if name == model.spec.get("class"):
