@@ -119,6 +119,7 @@ class Quantity(Answer):
     `refine(bound, budget, confidence)` narrows it, or with a confidence its estimate, until that lies on one
     side of `bound` or the budget is spent.
     `fraction` is the value itself, where that is a known ratio of whole numbers.
+    `about` is the query that a certificate states, where that is not `refine`. It is not saved.
     """
 
     lower: float
@@ -132,6 +133,7 @@ class Quantity(Answer):
     refine: Callable[[Fraction, Budget, float | None], "Quantity"] | None = field(
         default=None, repr=False, compare=False
     )
+    about: object = field(default=None, repr=False, compare=False)
 
     @classmethod
     def of(cls, fraction: Fraction, **fields: Any) -> Self:

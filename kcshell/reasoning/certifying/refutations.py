@@ -165,7 +165,9 @@ class _Refuter:
         from kcshell.reasoning.certifying.diagrams import absence  # numba is slow to import
 
         with suppress(BudgetError):
-            if diagram := absence(self.circuit, sums := self._sums(case), case.box, self.circuit.budget.share(0.5)):
+            if diagram := absence(
+                self.circuit, sums := self._sums(case), case.box, self.circuit.budget.share(0.5)
+            ):
                 self.work += 8 * sum(len(layer) * len(layer[0]) for layer in diagram["layers"] if layer)
                 return {"diagram": diagram, "of": [self.circuit.reference(literal)[0] for literal in sums]}
         return self._tree(case, diagrams=False)

@@ -166,7 +166,7 @@ def _given_rest(
     if lower > 1 - 1e-9 or rest.upper < 1e-300:  # a quotient cannot tell certainty, or survive underflow
         return asked(query.formula, query.given, precision)
     if rest.exact:
-        return replace(rest, lower=_uncertain(lower), upper=_uncertain(lower), fraction=None)
+        return replace(rest, lower=_uncertain(lower), upper=_uncertain(lower), fraction=None, refine=query)
     lower, upper = lower * (1 - 1e-9), min(upper * (1 + 1e-9) + 1e-300, 1)
     return replace(rest, lower=lower, upper=upper, estimate=None, refine=query)
 

@@ -96,7 +96,8 @@ def probability(
         if task.fraction is None:
             raise BudgetError(task.failure or 'the method "table" is switched off')
         rows = int(rows_for(under, budget, formula, given).holds(given).sum())
-        return Probability.of(task.fraction, under=under, rows=rows, notes=task.notes, method=task.method)
+        share = Probability.of(task.fraction, under=under, rows=rows, notes=task.notes, method=task.method)
+        return replace(share, about=ProbabilityQuery(formula, given, under, seed))
     allowance = relative(precision.eps) if precision.method == "relative" else lambda *_: precision.eps
     return _probability(formula, given, under, precision, allowance, seed, budget)
 

@@ -32,7 +32,7 @@ class SameDecisionQuery:
         answer = self.answer
         assert answer.refine
         finer = replace(answer, **fields_of(answer.refine(bound, budget, confidence)))
-        return replace(finer, under=answer.under, identity=answer.identity, refine=self)
+        return replace(finer, under=answer.under, identity=answer.identity, about=answer.about, refine=self)
 
 
 def fields_of(quantity: Quantity) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from kcshell.reasoning.formulas import Decision, Formula, all_of, member
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.left_out import with_left_out
 from kcshell.reasoning.queries.observations import Observations
-from kcshell.reasoning.queries.quantities import probability
+from kcshell.reasoning.queries.quantities import ProbabilityQuery, probability
 from kcshell.reasoning.queries.same_decision import SameDecision, SameDecisionQuery, fields_of
 from kcshell.reasoning.results import Probability, rounded, strictly_between
 from kcshell.reasoning.solving.rows import free_names, holds_in
@@ -48,9 +48,9 @@ def same_decision(
     names, decision = _to_observe(evidence, observe), evidence.decision
     given = _still_open(given, evidence)
     own = under is model and not conjuncts(given)
-    if not own:
-        seen = (f for f in model.features if f.name in evidence.codes)
-        given = all_of([given, *(member(f, [f.values[evidence.codes[f.name]]]) for f in seen)])
+    seen = (f for f in model.features if f.name in evidence.codes)
+    observed = all_of([given, *(member(f, [f.values[evidence.codes[f.name]]]) for f in seen)])
+    given = given if own else observed
     same = Decision(evidence.classifier(names), decision)
 
     # These go first, since the bounds can make do with whatever time is left.
@@ -75,8 +75,10 @@ def same_decision(
 
     ranked = sorted(alters, key=lambda name: (name not in altered_by, -(alters[name] or 0)))
     notes = (*_unread(evidence), *[_UNSETTLED] * (None in alters.values()), *found.notes)
+    whole = len(names) == len(evidence.unobserved)
+    about = ProbabilityQuery(Decision(model, decision), observed, under, seed) if whole else None
     answer = SameDecision(
-        **fields_of(replace(found, under=under, notes=notes)),
+        **fields_of(replace(found, under=under, notes=notes, about=about)),
         decision=model.labels[decision],
         alters={name: alters[name] for name in ranked},
         altered_by={name: altered_by[name] for name in ranked if name in altered_by},

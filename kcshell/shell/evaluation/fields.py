@@ -165,7 +165,7 @@ def _part(quantity: Quantity, rest: tuple[str, ...], value: object) -> Quantity 
     trusted = rest[0] == "estimate" and quantity.estimate and quantity.estimate.trusted and quantity.met
     if rest[1 if trusted else 0 :] not in (("lower",), ("upper",)):
         return None
-    end = replace(quantity, estimate=None, refine=None)
+    end = replace(quantity, estimate=None, refine=None, about=None)
     if quantity.exact or not quantity.met:
         return end
     number = _number(value)

@@ -110,7 +110,7 @@ class Redaction:
                     names.update(value.recipe.features or ())
                 recipe = value.recipe and _recipe_over(value.recipe, names)
                 return replace(value, recipe=recipe, training=None if self._alone else value.training)
-            case Verdict() if value.about:
+            case Verdict() | Quantity() if value.about:
                 value = replace(value, about=None)
             case Origin():
                 data, recipe = _counted(training_set(value.table, value.recipe, self._budget), value.recipe)

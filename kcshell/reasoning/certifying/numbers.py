@@ -1,0 +1,341 @@
+"""Evidence for a comparison of probabilities and counts: diagrams that bound each closely enough, or rows."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import reduce
+from operator import add, mul, sub, truediv
+
+import numpy as np
+
+from kcshell.arrays import Floats
+from kcshell.budget import Budget
+from kcshell.errors import BudgetError
+from kcshell.models.classifier import Classifier
+from kcshell.models.inference.marginals import ancestral
+from kcshell.models.network import Network
+from kcshell.models.table import Table
+from kcshell.reasoning.auditing.fairness_bounds import SpreadQuery
+from kcshell.reasoning.certifying.circuits import Box, Circuit, Json
+from kcshell.reasoning.certifying.diagrams import Guide, Sweep, Sweeper
+from kcshell.reasoning.certifying.models import NoEvidenceError
+from kcshell.reasoning.certifying.questions import Namer, Posed, cells_of, pose_formula
+from kcshell.reasoning.encoding.distributions import UNIFORM, names_in, space_under
+from kcshell.reasoning.encoding.numbers import search_space
+from kcshell.reasoning.queries.arithmetic import Ends, Expression, Figure, Relation, ends_of
+from kcshell.reasoning.queries.assertions import outcome_of
+from kcshell.reasoning.queries.quantities import CountQuery, ProbabilityQuery, counted_space
+from kcshell.reasoning.queries.same_decision import SameDecisionQuery
+from kcshell.reasoning.results import Outcome, Quantity
+
+Query = ProbabilityQuery | CountQuery
+
+_OPERATIONS: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
+    "+": add,
+    "-": sub,
+    "*": mul,
+    "/": truediv,
+    "min": min,
+    "max": max,
+}
+_MOST_ROUNDS = 24
+_MOST_DIGITS = 2000
+
+
+def compare(relation: Relation, names: Namer, budget: Budget, rows: bool = False) -> Json:
+    """A claim of kind "compare", whose `outcome` is what its evidence shows.
+
+    With `rows`, it may list the rows of a table. It raises `NoEvidenceError` or `BudgetError` if it has none.
+    """
+    listing = _Listing(names, budget, rows)
+    sides = [listing.expression(side) for side in (relation.left, relation.right)]
+    if not (numbers := listing.numbers):
+        raise NoEvidenceError("it compares no probability or count")
+    equality = relation.symbol in ("==", "!=")
+    for _ in range(_MOST_ROUNDS):
+        ends = [number.ends for number in numbers]
+        left, right = (_enclosed(side, ends) for side in sides)
+        outcome = outcome_of(left, relation.symbol, right) if left and right else Outcome.UNKNOWN
+        if outcome is not Outcome.UNKNOWN and all(number.defined for number in numbers):
+            listing.require_agreement()
+            return {
+                "outcome": outcome.value,
+                "kind": "compare",
+                "numbers": [number.spec for number in numbers],
+                "left": sides[0],
+                "relation": relation.symbol,
+                "right": sides[1],
+                "evidence": {"diagrams": [number.diagrams() for number in numbers]},
+            }
+        wanted = [*_wanted_ends({"is": "-", "of": sides}, ends, relation)]
+        every = [(i, end) for i in range(len(numbers)) for end in (0, 1)]
+        undefined = [(i, end) for i, end in every if not numbers[i].defined]
+        for chosen in (undefined, wanted, every):
+            moved = [
+                number.refine([end for j, end in chosen if i == j], equality)
+                for i, number in enumerate(numbers)
+            ]
+            if any(moved):
+                break
+        else:
+            break
+    raise NoEvidenceError("no diagrams that are small enough to check bound the numbers closely enough")
+
+
+def _enclosed(expression: Json, ends: Sequence[Ends]) -> Ends | None:
+    """In the checker's interval arithmetic. None if a divisor may be zero."""
+    if isinstance(expression, str):
+        return Fraction(expression), Fraction(expression)
+    if "number" in expression:
+        return ends[expression["number"]]  # type: ignore[no-any-return]
+    left, right = (_enclosed(part, ends) for part in expression["of"])
+    if left is None or right is None or (expression["is"] == "/" and right[0] <= 0 <= right[1]):
+        return None
+    corners = [_OPERATIONS[expression["is"]](a, b) for a in left for b in right]
+    return min(corners), max(corners)
+
+
+def _wanted_ends(gap: Json, ends: list[Ends], relation: Relation) -> Iterator[tuple[int, int]]:
+    """The numbers, with 0 for the lower end or 1 for the upper, that hold the gap back from its side of zero."""
+    left, right = relation.sides
+    if left is None or right is None or (now := _enclosed(gap, ends)) is None:
+        return
+    sides = [side for side, far in enumerate([left[0] >= right[1], left[1] <= right[0]]) if far]
+    for i, own in enumerate(ends):
+        for end in (0, 1):
+            then = _enclosed(gap, [*ends[:i], (own[1 - end],) * 2, *ends[i + 1 :]])
+            if then and any(then[side] != now[side] for side in sides):
+                yield i, end
+
+
+def _spelt(constant: Fraction) -> str:
+    """As a decimal where that is exact."""
+    if max(abs(constant.numerator), constant.denominator) >= 10**_MOST_DIGITS:
+        raise NoEvidenceError("a bound has too many digits")
+    if constant.denominator == 1 or 10**30 % constant.denominator:
+        return str(constant)
+    whole, part = divmod(int(abs(constant) * 10**30), 10**30)
+    return f"{'-' if constant < 0 else ''}{whole}.{part:030}".rstrip("0")
+
+
+def _folded(symbol: str, parts: Iterable[Json]) -> Json:
+    return reduce(lambda a, b: {"is": symbol, "of": [a, b]}, parts)
+
+
+class _Listing:
+    """Translates expressions, and lists the numbers that they read, each once."""
+
+    def __init__(self, names: Namer, budget: Budget, rows: bool) -> None:
+        self.names, self.budget, self.rows = names, budget, rows
+        self.numbers: list[_Number] = []
+        self._done: dict[int, tuple[Quantity, Json]] = {}
+
+    def expression(self, part: Expression) -> Json:
+        if not isinstance(part, Figure):
+            result, *rest = map(self.expression, part.operands)
+            for symbol, operand in zip(part.symbols, rest, strict=True):
+                result = _folded(symbol, [result, operand])
+            return result
+        if isinstance(part.value, str):
+            raise NoEvidenceError("it reads a field that is neither a probability nor a count")
+        if isinstance(part.value, Fraction):
+            return _spelt(part.value)
+        if id(part.value) not in self._done:
+            if part.value.left_out:
+                raise NoEvidenceError("a number leaves out inputs; exclude them with `assume` or --given")
+            self._done[id(part.value)] = part.value, self._answer(part.value.about or part.value.refine)
+        return self._done[id(part.value)][1]
+
+    def _answer(self, query: object) -> Json:
+        match query:
+            case SameDecisionQuery():
+                raise NoEvidenceError("this sdp leaves features unobserved, or is from a saved file")
+            case SpreadQuery(weighing=asked):
+                rates = [
+                    self._answer(ProbabilityQuery(asked.decision, asked.given & group, asked.under, None))
+                    for group in query.groups.values()
+                ]
+                least, greatest = _folded("min", rates), _folded("max", rates)
+                if query.kind == "difference":
+                    return _folded("-", [greatest, least])
+                return _folded("/", [least, greatest] if query.kind == "ratio" else rates)
+            case ProbabilityQuery(under=Table() as table):
+                if not self.rows:
+                    raise NoEvidenceError("a number under a table needs its rows; --certify-rows lists them")
+                self.numbers.append(_Rows(query, table, self.names, self.budget))
+            case ProbabilityQuery() | CountQuery():
+                self.numbers.append(_Weighed(query, self.names, self.budget))
+            case _:
+                raise NoEvidenceError("a number is no probability or count, or does not hold its query")
+        return {"number": len(self.numbers) - 1}
+
+    def require_agreement(self) -> None:
+        ends = [number.ends for number in self.numbers]
+        for quantity, expression in self._done.values():
+            (low, high), shown = ends_of(quantity), _enclosed(expression, ends)
+            if shown and (shown[1] < low or high < shown[0]):
+                raise AssertionError(
+                    f"kcshell put a number in [{quantity.lower}, {quantity.upper}], and its evidence does not"
+                )
+
+
+class _Number:
+    """`parts` bound the weight of the assumed inputs that satisfy the formula, and of those that do not."""
+
+    spec: Json
+    parts: list[Ends]
+
+    @property
+    def defined(self) -> bool:
+        """Whether some input is shown to meet the assumptions."""
+        return any(low for low, _ in self.parts)
+
+    @property
+    def ends(self) -> Ends:
+        (low, high), (least, most) = self.parts
+        if self.spec["kind"] == "count":
+            return low, high
+        return (low / (low + most), high / (high + least)) if self.defined else (Fraction(0), Fraction(1))
+
+    def refine(self, ends: Sequence[int], equality: bool) -> bool:
+        """Work on the lower end, 0, or the upper, 1. False if there is nothing left to try."""
+        return False
+
+    def diagrams(self) -> list[Json]:
+        return []
+
+
+def _targets(posed: Posed, budget: Budget) -> tuple[Circuit, list[int]]:
+    circuit = Circuit(posed, budget)
+    formula, assumed = circuit.formula(posed.spec["formula"], {}), circuit.assumed({})
+    return circuit, [circuit.all([assumed, formula]), circuit.all([assumed, ~formula])]
+
+
+class _Rows(_Number):
+    """A share of a table's rows. They are listed by position, distinct and sorted, with their counts."""
+
+    def __init__(self, query: ProbabilityQuery, table: Table, names: Namer, budget: Budget) -> None:
+        space = search_space([query.formula, query.given], [table])
+        posed = pose_formula(query.formula, query.given, space, names, "prob")
+        circuit, targets = _targets(posed, budget)
+        if not space.features or not space.features.keys() <= table.by_name.keys():
+            raise NoEvidenceError("the formula reads no column, or one that the table lacks")
+        codes = np.column_stack([table.by_name[name].read(f) for name, f in space.features.items()])
+        readable = codes.min(axis=1) >= 0
+        rows, counts = (part.tolist() for part in np.unique(codes[readable], axis=0, return_counts=True))
+        unread, cone, found = int((~readable).sum()), circuit.cone(targets), [0, 0]
+        for row, count in zip(rows, counts, strict=True):
+            budget.check()
+            true = circuit.truths(cone, dict(zip(space.features, row, strict=True)))
+            found = [total + count * (target in true) for total, target in zip(found, targets, strict=True)]
+        self.parts = [(Fraction(total), Fraction(total + unread)) for total in found]
+        listed = [[row, count] for row, count in zip(rows, counts, strict=True)]
+        self.spec = posed.spec | {"columns": [*space.features], "rows": listed, "unread": unread}
+
+
+class _Weighed(_Number):
+    """A number that diagrams bound. Only those that give one of the best bounds are kept."""
+
+    def __init__(self, query: Query, names: Namer, budget: Budget) -> None:
+        formulas, under = [query.formula, query.given], UNIFORM
+        if isinstance(query, CountQuery):
+            space = counted_space(query.formula, query.given, query.over)
+        else:
+            space = space_under(formulas, query.under)
+            space = replace(space, features={name: space.features[name] for name in names_in(formulas)})
+        kind = "count" if isinstance(query, CountQuery) else "prob"
+        posed = pose_formula(query.formula, query.given, space, names, kind)
+        self.spec, arities, tables, hub = dict(posed.spec), space.arities, [], None
+        if isinstance(query, ProbabilityQuery) and query.under != under:
+            if not isinstance(query.under, Classifier | Network):
+                raise NoEvidenceError("the checker knows no such distribution")
+            self.spec["under"] = names(query.under)
+            tables, hub = _distribution(query.under, posed)
+            arities = {scope[-1]: table.shape[-1] for scope, table in tables}
+        if not arities:
+            raise NoEvidenceError("the formula reads no feature")
+        circuit, targets = _targets(posed, budget)
+        self._sweeper = Sweeper(circuit, targets, _box(circuit), budget, arities, tables, hub)
+        self._guides = [
+            {self._sweeper.guide(literal) for literal in (targets[end], ~targets[1 - end])} for end in (0, 1)
+        ]
+        if kind == "count":
+            self._guides[1] = {self._sweeper.guide(~targets[0])}
+        self._prices = {guide: 0.02 / len(arities) for guides in self._guides for guide in guides}
+        self._sweeps: list[Sweep] = []
+        self._effort, self._finished = 0, False
+        self.parts = [(Fraction(0), Fraction(self._sweeper.inputs if kind == "count" else 1))] * 2
+
+    def refine(self, ends: Sequence[int], equality: bool) -> bool:
+        sweeper, guides = self._sweeper, [g for g in self._prices if any(g in self._guides[e] for e in ends)]
+        if self._finished or not guides:
+            return False
+        self._effort = max(8 * self._effort if equality else 0, 2000, *(s.size for s in self._sweeps))
+        exact = sweeper.exact_diagrams(self._effort) if equality or self._sweeps else {}
+        if (
+            len(exact) == len(sweeper.sums)
+            and math.prod(d.size or 1 for d in exact.values()) < self._effort**2
+        ):
+            self._finished = True
+            self._keep(sweeper.sweep(exact))
+            return True
+        for guide in guides:
+            self._sweep(guide)
+        return True
+
+    def _sweep(self, guide: Guide) -> None:
+        """A ninth of the price takes about three times the nodes, and leaves a third of the gap."""
+        try:
+            self._keep(sweep := self._sweeper.sweep({}, guide, self._prices[guide]))
+        except BudgetError:
+            self._sweeper.budget.check()
+            del self._prices[guide]
+        else:
+            self._prices[guide] /= 9 if sweep.size > 20 * len(self._sweeper.layout) else 100
+
+    def _keep(self, sweep: Sweep) -> None:
+        sweeps = [sweep, *self._sweeps]
+        lows = [max(sweeps, key=lambda s: s.shares[i][0]) for i in (0, 1)]
+        highs = [min(sweeps, key=lambda s: s.shares[i][1]) for i in (0, 1)]
+        self._sweeps = list({id(each): each for each in (*lows, *highs)}.values())
+        self.parts = [(lows[i].shares[i][0], highs[i].shares[i][1]) for i in (0, 1)]
+        if not self._sweeper.weighted:
+            inputs = self._sweeper.inputs
+            self.parts = [
+                (Fraction(math.ceil(low * inputs)), Fraction(math.floor(high * inputs)))
+                for low, high in self.parts
+            ]
+
+    def diagrams(self) -> list[Json]:
+        return [*map(self._sweeper.diagram, self._sweeps)]
+
+
+def _box(circuit: Circuit) -> Box:
+    """What the assumptions say of single features. The checker infers at least this."""
+    box, pending = dict(circuit.masks), [circuit.assumed({})]
+    while pending:
+        gate = circuit.gates[max(literal := pending.pop(), ~literal)]
+        if gate.kind == "in":
+            box[gate.variable] &= gate.mask if literal >= 0 else ~gate.mask
+        elif literal >= 0:
+            pending += gate.parts
+    return box
+
+
+def _distribution(
+    under: Classifier | Network, posed: Posed
+) -> tuple[list[tuple[tuple[str, ...], Floats]], str | None]:
+    """The tables that bear on the question, over its cells, and the unread variable with the most children."""
+    features = posed.space.features
+    variables = ancestral(under.network if isinstance(under, Classifier) else under, [*features])
+    positions = {}
+    for variable in variables:
+        own, cells = cells_of(variable.feature), cells_of(features.get(variable.name, variable.feature))
+        if any(cell not in own for cell in cells):
+            raise NoEvidenceError(f'the query and the distribution have other values for "{variable.name}"')
+        positions[variable.name] = [*map(own.index, cells)]
+    tables = [(v.family, v.table[np.ix_(*(positions[name] for name in v.family))]) for v in variables]
+    parents = [parent for variable in variables for parent in variable.parents if parent not in features]
+    hub = max(dict.fromkeys(parents), key=parents.count, default=None)
+    return tables, hub
