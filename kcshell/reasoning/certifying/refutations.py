@@ -36,7 +36,7 @@ class CounterexampleError(Exception):
         self.point = point
 
 
-class _TooManyCasesError(BudgetError):
+class _TooManyCasesError(NoEvidenceError):
     pass
 
 
@@ -251,11 +251,13 @@ class _Refuter:
             literal: _PENALTY for literal in case.constraints if any(totals.spreads(literal).values())
         }
         guesses, tried = self._guesses(sums), []
-        for _ in range(_CUTS):
+        for _ in range(_CUTS + len(sums)):
             self.circuit.budget.check()
-            if guesses:
-                multipliers = guesses.pop()
-            elif len(sums) > 1 and (weights := best_multipliers([self._values(t, sums) for t in trials])):
+            rows = [self._values(trial, sums) for trial in trials]
+            alone = [{s: 1} for j, s in enumerate(sums) if all(row[j] < 0 for row in rows)]
+            if untried := [guess for guess in (*alone, *guesses) if guess not in tried]:
+                multipliers = untried[-1]
+            elif len(sums) > 1 and (weights := best_multipliers(rows)):
                 multipliers = {
                     literal: weight for literal, weight in zip(sums, weights, strict=True) if weight
                 }
@@ -272,10 +274,10 @@ class _Refuter:
                     "order": self.orders.setdefault(found.order, len(self.orders)),
                 }
                 return step | ({"potentials": found.potentials} if found.potentials else {}), [], entangled
-            trial, entangled, seen = _Trial(found.point), found.entangled, [t.point for t in trials]
+            trial, entangled = _Trial(found.point), found.entangled
             trials.append(trial)
             self.trials = [*self.trials[-_INPUTS_KEPT:], trial]
-            if min(self._values(trial, sums)) >= 0 or (trial.point in seen and len(tried) > 2):
+            if min(self._values(trial, sums)) >= 0:
                 break
         return None, trials, entangled
 
@@ -284,7 +286,7 @@ class _Refuter:
         keys = {literal: self.circuit.gates[gate_of(literal)].key[1:3] for literal in sums}
         twins = [(a, b) for a in sums if a < 0 for b in sums if b >= 0 and keys[a] == keys[b]]
         twins.sort(key=lambda pair: max(map(sums.index, pair)))
-        return [{sums[-1]: 1}, *(dict.fromkeys(pair, 1) for pair in twins[-2:])]
+        return [dict.fromkeys(pair, 1) for pair in twins[-2:]]
 
     def _value_split(
         self, sums: list[int], totals: Totals, trials: list[_Trial], entangled: Counter[str]

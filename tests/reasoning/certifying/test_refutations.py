@@ -1,0 +1,118 @@
+"""What enumeration says holds gets evidence that the checker confirms, and what fails gets none."""
+
+import itertools
+import json
+from contextlib import contextmanager
+
+import pytest
+from hypothesis import given, settings, strategies
+
+import kcshell_check as checker
+from kcshell.budget import Budget
+from kcshell.reasoning.certifying import bounds, refutations
+from kcshell.reasoning.certifying.models import Names, NoEvidenceError, model_json
+from kcshell.reasoning.certifying.questions import Posed, pose_formula
+from kcshell.reasoning.encoding.space import Space
+from tests.worlds import World, worlds
+
+LIMITS = {
+    "as shipped": [],
+    "wide": [(bounds, "_LARGEST_BUCKET", 2)],
+    "diagrams": [(refutations, "_CASES_BEFORE_A_DIAGRAM", 0)],
+    "splits": [(refutations, "_CASES_BEFORE_A_DIAGRAM", 10**4), (refutations, "_LARGEST_CONSTRAINT", 0)],
+}
+on_worlds = given(worlds(most_inputs=200), strategies.sampled_from(list(LIMITS)))
+quick = settings(max_examples=100, deadline=None, derandomize=True)
+
+
+@contextmanager
+def limited(route):
+    with pytest.MonkeyPatch.context() as patch:
+        for limit in LIMITS[route]:
+            patch.setattr(*limit)
+        yield
+
+
+def pose(world, formula, assumed, **terms):
+    """A `valid` question, or with `terms` a property whose outcome is the formula."""
+    posed = pose_formula(world.build(formula), world.build(assumed), Space(world.features, {}, {}), Names())
+    return Posed(posed.spec | {"outcomes": [posed.spec["formula"]]} | terms, posed.models, posed.space)
+
+
+def confirmed(posed):
+    evidence = refutations.refute(posed, Budget())
+    claim = posed.spec | {"text": "", "outcome": "holds", "evidence": evidence}
+    claim, specs = json.loads(json.dumps([claim, {name: model_json(m) for name, m in posed.models.items()}]))
+    checker.Work.left, said = 10**8, []
+    assert (
+        checker.check(claim, {n: checker.Model(spec) for n, spec in specs.items()}, said.append)
+        == "confirmed"
+    ), said
+    return evidence
+
+
+def agrees(posed, route, *, possible, broken):
+    with limited(route):
+        if possible and not broken:
+            confirmed(posed)
+            return
+        with pytest.raises(refutations.CounterexampleError if possible else NoEvidenceError):
+            refutations.refute(posed, Budget())
+
+
+def excluding(world, assumed, inputs):
+    """The assumptions, and that the input is none of these."""
+    parts = [assumed]
+    for x in inputs:
+        clause = ("true",)
+        for name, value in x.items():
+            clause = "and", clause, ("in", name, [value])
+        parts.append(("not", clause))
+    while len(parts) > 1:
+        parts = [*parts[2:], ("and", *parts[:2])]
+    return parts[0]
+
+
+@quick
+@on_worlds
+def test_a_formula_is_refuted_just_if_no_input_breaks_it(world, route):
+    formula, assumed = world.formula(), world.condition()
+    allowed = world.satisfying(assumed)
+    breaking = [x for x in allowed if not world.holds(formula, x)]
+    agrees(pose(world, formula, assumed), route, possible=allowed, broken=breaking)
+    if 0 < len(breaking) < 40:
+        for left in (0, 1):
+            posed = pose(world, formula, excluding(world, assumed, breaking[left:]))
+            agrees(posed, route, possible=len(allowed) + left > len(breaking), broken=left)
+
+
+@quick
+@on_worlds
+def test_pairs_are_refuted_just_if_none_loses_the_outcome(world, route):
+    outcome, assumed = world.random.choice([world.decision(), world.formula(1)]), world.condition()
+    allowed = [(x, world.holds(outcome, x)) for x in world.satisfying(assumed)]
+    for name in world.values:
+        lines = {}
+        for x, truth in allowed:
+            lines.setdefault(tuple(v for other, v in x.items() if other != name), []).append(truth)
+        pairs = [pair for line in lines.values() for pair in itertools.combinations(line, 2)]
+        for terms, losses in (
+            ({"kind": "independent", "features": [name]}, {(True, False), (False, True)}),
+            ({"kind": "monotone", "feature": name}, {(True, False)}),
+            ({"kind": "monotone", "feature": name, "decreasing": True}, {(False, True)}),
+        ):
+            agrees(pose(world, outcome, assumed, **terms), route, possible=pairs, broken=losses & set(pairs))
+
+
+@quick
+@on_worlds
+def test_robustness_is_refuted_just_below_the_nearest_flip(world, route):
+    x, assumed = world.random.choice(world.inputs), world.constraint()
+    outcome = next(f for label in world.labels if world.holds(f := ("decides", world.models[0], label), x))
+    allowed = world.satisfying(assumed)
+    distances = (sum(x[name] != y[name] for name in x) for y in allowed if not world.holds(outcome, y))
+    nearest = min(distances, default=len(x) + 1)
+    for radius in (nearest - 1, nearest):
+        instances = [{name: int(value) for name, value in x.items()}]
+        posed = pose(world, outcome, assumed, kind="robust", radius=radius, instances=instances)
+        agrees(posed, route, possible=allowed, broken=nearest <= min(radius, len(x)))
