@@ -56,8 +56,17 @@ class AskedMonotonicity(AskedOfPairs):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AskedRobustness(Asked):
-    """No `radius` changes to one of the instances alter the subject's decision."""
+    """No `radius` changes to one of the instances alter the decision of the subject, which reads `read`.
+
+    The subject has the instances' unknown features summed out. If `mixed`, other rows had other unknowns.
+    """
 
     subject: Classifier | Formula
     instances: Sequence[Instance]
     radius: int
+    read: Sequence[str]
+    mixed: bool
+
+    def positions(self, instance: Instance) -> dict[str, int]:
+        """A feature that the subject does not read has its first value."""
+        return dict.fromkeys(self.space.features, 0) | self.space.encode(instance, self.read)

@@ -8,7 +8,9 @@ from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
-from kcshell.reasoning.asked import Asked, AskedOfFormula, AskedOfPairs
+from kcshell.models.spelling import MISSING, OTHER, WITHHELD
+from kcshell.models.table import FEW_NUMBERS
+from kcshell.reasoning.asked import AskedOfFormula, AskedOfPairs, AskedRobustness
 from kcshell.reasoning.auditing.pairs import find_violation
 from kcshell.reasoning.certifying.models import Json, Model, Names, NoEvidenceError, model_json
 from kcshell.reasoning.certifying.questions import Posed, pose_verdict
@@ -53,14 +55,13 @@ def certificate(
     claims: Sequence[Json], names: Names | None = None, sources: Mapping[Model, bytes] | None = None
 ) -> Json:
     """`sources` has the files that networks and scorecards were read from."""
-    used = {
-        name
-        for claim in claims
-        for question in claim.get("numbers", [claim])
-        for name in (question.get("under"), *(part.get("model") for part in question.get("formulas", ())))
-    }
+    names = names or Names()
+    questions = [each for claim in claims for each in claim.get("numbers", [claim]) if "formulas" in each]
+    for question in questions:
+        _withhold(question, names)
+    used = {name for question in questions for name in _models_of(question)}
     models = {}
-    for name, model in (names or Names()).models.items():
+    for name, model in names.models.items():
         if name in used:
             models[name] = model_json(model)
             read = model.network if isinstance(model, Classifier) and model.is_generative else model
@@ -98,10 +99,10 @@ def _claim(stated: Stated, names: Names, budget: Budget, rows: bool) -> Json:
 def _witness(verdict: Verdict, posed: Posed, budget: Budget, rows: bool) -> Json:
     """The last witness, or of a pair both."""
     instances, asked = [witness.instance for witness in verdict.witnesses], verdict.about
+    if isinstance(asked, AskedRobustness):
+        return [*map(list, asked.positions(instances[-1]).items())]
     if not rows and any(getattr(model, "training", None) for model in posed.models.values()):
-        instances = (
-            _synthetic(asked, replace(budget, without=budget.without | {TrainingRows.name})) or instances
-        )
+        instances = _synthetic(asked, replace(budget, without=budget.without | {TrainingRows.name}))
     varied = [feature.name for feature in asked.claim.varied] if isinstance(asked, AskedOfPairs) else []
     first = instances[0 if varied else -1]
     try:
@@ -112,16 +113,34 @@ def _witness(verdict: Verdict, posed: Posed, budget: Budget, rows: bool) -> Json
     return [*map(list, positions.items()), *([[name, None], at] for name, at in second.items())]
 
 
-def _synthetic(asked: Asked, budget: Budget) -> list[Instance] | None:
-    """A verdict's own witness is often a training row. That of `robust` comes from the claim's instances."""
+def _synthetic(asked: AskedOfPairs | AskedOfFormula, budget: Budget) -> list[Instance]:
+    """Another witness, since a verdict's own is often a training row."""
     if isinstance(asked, AskedOfPairs):
-        found = find_violation(asked.claim, budget).witness
-    elif isinstance(asked, AskedOfFormula):
+        found = list(find_violation(asked.claim, budget).witness or ())
+    else:
         wanted = [~asked.formula if asked.every else asked.formula, asked.given]
         wanted += [] if asked.premise is None else [asked.premise]
         instance = find_input(all_of(wanted), asked.space, budget)
-        found = None if instance is None else (instance, instance)
-    else:
-        return None
+        found = [] if instance is None else [instance]
     assert found, "a claim that had a witness now has none"
-    return list(found)
+    return found
+
+
+def _withhold(question: Json, names: Names) -> None:
+    """Many words may identify people, so those that no model has and no formula names are only counted."""
+    named = [
+        *question.get("order", ()),
+        *(v for part in question["formulas"] for v in part.get("values", ())),
+    ]
+    kept = {MISSING, OTHER, *(value for value in named if isinstance(value, str))}
+    read = {feature.name for name in _models_of(question) for feature in names.models[name].features}
+    for name, cells in question.get("domain", {}).items():
+        if name not in read and len(cells) > FEW_NUMBERS:
+            question["domain"][name] = [
+                WITHHELD.format(i) if isinstance(cell, str) and cell not in kept else cell
+                for i, cell in enumerate(cells, 1)
+            ]
+
+
+def _models_of(question: Json) -> set[str]:
+    return {question.get("under"), *(part.get("model") for part in question["formulas"])} - {None}

@@ -14,18 +14,19 @@ from kcshell.reasoning.asked import (
     AskedOfFormula,
     AskedRobustness,
 )
-from kcshell.reasoning.auditing.policies import as_formula, outcome_formulas
+from kcshell.reasoning.auditing.policies import outcome_formulas
 from kcshell.reasoning.certifying.models import Json, Model, NoEvidenceError
 from kcshell.reasoning.compiled import Compiled, DiagramFormula
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.space import Space, members
-from kcshell.reasoning.formulas import And, Decision, Exists, Formula, Member, Not, Threshold, Xor
+from kcshell.reasoning.formulas import And, Decision, Exists, Formula, Member, Not, Threshold, Xor, exists
 from kcshell.reasoning.results import Verdict
 from kcshell.reasoning.solving.rows import free_names
 
 Namer = Callable[[Model], str]
 
 _MOST_NODES = 50_000
+_MOST_CHOICES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +45,10 @@ def pose_formula(formula: Formula, given: Formula, space: Space, names: Namer, k
 
 def pose_verdict(verdict: Verdict, names: Namer) -> Posed:
     if (asked := verdict.about) is None:
-        raise NoEvidenceError("the verdict does not hold its question, as one from a saved file does not")
+        raise NoEvidenceError("the verdict comes from a saved file, which does not keep its question")
+    given = _over_subject(asked) if isinstance(asked, AskedRobustness) else asked.given
     poser, fields = _Poser(asked.space, names), {"negated": True} if asked.negated else {}
-    return poser.posed(asked.given, **_terms(asked, poser), **fields)
+    return poser.posed(given, **_terms(asked, poser), **fields)
 
 
 def _terms(asked: object, poser: "_Poser") -> Json:
@@ -94,11 +96,18 @@ def _order(asked: AskedMonotonicity, steps: Sequence[Sequence[int]]) -> Json:
 
 def _instances(asked: AskedRobustness) -> Json:
     """Each once, and sorted, so that nothing shows where in a table it stood."""
-    names = list(asked.space.features)
-    if free_names(as_formula(asked.subject)) != set(names):
-        raise NoEvidenceError("the checker would count changes to features that the subject does not read")
-    rows = {tuple(asked.space.encode(instance, names).values()) for instance in asked.instances}
-    return [dict(zip(names, row, strict=True)) for row in sorted(rows)]
+    rows = {tuple(asked.positions(instance).values()) for instance in asked.instances}
+    return [dict(zip(asked.space.features, row, strict=True)) for row in sorted(rows)]
+
+
+def _over_subject(asked: AskedRobustness) -> Formula:
+    """The assumptions. Features that only they read may take any value, and that counts as no change."""
+    if asked.mixed:
+        raise NoEvidenceError("its rows differ in which values are unknown; assert each kind of row apart")
+    others = [asked.space.features[name] for name in sorted(free_names(asked.given) - {*asked.read})]
+    if math.prod(feature.arity for feature in others) > _MOST_CHOICES:
+        raise NoEvidenceError("the assumptions read many features that the subject does not")
+    return exists(others, asked.given) if others else asked.given
 
 
 def cells_of(feature: Feature) -> list[Json]:

@@ -98,14 +98,18 @@ def robust(model: Subject, rows: Table | Instance, radius: int, given: Formula, 
     distances: list[int | None] = []
     notes, method, paired = [], "", False
     partial: dict[str, None] = {}
-    tried: dict[tuple[str, ...], list[Instance]] = {}
+    instances: list[Instance] = []
+    first: Reduced[Subject] | None = None
+    mixed = False
     closest: tuple[int, Reduced[Subject], Case, Ints] | None = None
 
     def measure(instance: Instance) -> int | None:
-        nonlocal method, closest, paired
+        nonlocal method, closest, paired, first, mixed
         reduced = reducer.reduced(instance)
         partial.update(dict.fromkeys(reduced.unknown))
-        tried.setdefault(reduced.unknown, []).append(instance)
+        instances.append(instance)
+        first = first or reduced
+        mixed |= reduced.unknown != first.unknown
         explainer = explainer_for(reduced.subject, reduced.given, budget)
         nearby = around(explainer, case := explainer.case(reduced.known(instance), budget), budget)
         method = nearby.method
@@ -137,12 +141,17 @@ def robust(model: Subject, rows: Table | Instance, radius: int, given: Formula, 
     if partial:
         notes.append(f"where these are unknown, they are summed out and stay unknown: {', '.join(partial)}")
     about = None
-    if len(tried) == 1 and outcome is not Outcome.UNKNOWN:
-        (instances,) = tried.values()
-        subject, assumed, _ = reducer.reduced(instances[0])
-        space = explainer_for(subject, assumed, budget.untimed).space
+    if first and outcome is not Outcome.UNKNOWN:
+        subject, assumed, _ = first
+        explainer = explainer_for(subject, assumed, budget.untimed)
         about = AskedRobustness(
-            subject=subject, instances=instances, radius=radius, given=assumed, space=space
+            given=assumed,
+            space=explainer.space,
+            subject=subject,
+            instances=instances,
+            radius=radius,
+            read=explainer.names,
+            mixed=mixed,
         )
     return Robustness(
         about=about,

@@ -34,12 +34,24 @@ class Certifier:
     def __init__(self, session: Session, path: Path, rows: bool = False) -> None:
         save([_UNFINISHED], path)
         self._session, self._path, self._rows = session, path, rows
-        self._names = Names(session.name_of)
+        self._names = Names(self._title)
         self._sources = WeakKeyDictionary[Model, bytes]()
         self._pending: dict[int, claims.Stated] = {}
         self._claims: dict[int, Json] = {}
         self._first, self._started, self._spent = len(session.transcript.entries), clock(), 0.0
         session.transcript.follower = self
+
+    def _title(self, model: Model) -> str:
+        """A model that decides a partial instance is named after the whole one."""
+        titles = self._session.titles
+        if isinstance(model, Classifier) and model.is_generative and model not in titles:
+            read = {feature.name for feature in model.features}
+            for whole, title in titles.items():
+                if isinstance(whole, Classifier) and whole.is_generative and whole.network is model.network:
+                    lacking = [feature.name for feature in whole.features if feature.name not in read]
+                    if whole.threshold == model.threshold and len(read) + len(lacking) == len(whole.features):
+                        return f"{title} without {', '.join(lacking)}" if lacking else title
+        return self._session.name_of(model)
 
     def note(self, command: str, reply: Reply) -> None:
         transcript, value = self._session.transcript, reply.value
