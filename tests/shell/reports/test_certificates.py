@@ -80,7 +80,7 @@ OF_LOANS = [
     "monotone m == approve & history != default, income --given amount > 12",
     "robust m, d[3] --radius 1",
     "robust m, d[0:6] --radius 2",
-    "robust m, d[3] --radius 1 --given sex == male | history == default",
+    "robust m, d[3] --radius 1 --given sex == female | history == default",
     "valid forall(history: m == approve) => exists(income: m == approve)",
 ]
 
@@ -158,13 +158,12 @@ def test_a_partial_instance(both_ways):
 @pytest.mark.parametrize("ties", ["first", "last"])
 def test_tie_rules_and_imported_scores(check, ties):
     from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
 
     rows = [*product([0, 1], repeat=2)]
     tied = replace(kc.learn({"a": [*"xxyy"], "c": [*"pqpq"]}, "c"), ties=ties)
     frame = kc.table({"u": ["ab"[x] for x, _ in rows], "w": ["ab"[y] for _, y in rows]}).to_pandas()
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder
-
     source = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression())
     score = kc.convert(source.fit(frame, ["n", "n", "y", "y"]), "c")
     claims = [
@@ -182,7 +181,7 @@ def test_a_claim_keeps_its_own_terms_assumptions_and_model(certify, check):
         "early = valid m == yes; retract",
         "m = learn nb d --class wind",
         'assert early --name "Sunny"',
-        "assert (m == low <=> sky == sun) | hours == 1 | hours != 1",
+        "assert (m == low | sky == sun) <=> (m == high => sky == sun)",
     )
     first, second = certificate["claims"]
     assert (first["text"], first["name"], first["outcome"]) == ("early", "Sunny", "holds")
@@ -190,7 +189,7 @@ def test_a_claim_keeps_its_own_terms_assumptions_and_model(certify, check):
         {"is": "in", "feature": "sky", "values": ["sun"]}
     ]
     assert second["assumptions"] == []
-    assert "iff" in {part["is"] for part in second["formulas"]}
+    assert {"iff", "or", "implies"} <= {part["is"] for part in second["formulas"]}
     assert {name: model["class"] for name, model in certificate["models"].items()} == {
         "m": "go",
         "m (2)": "wind",
@@ -227,7 +226,7 @@ def test_no_row_identifier_or_path_leaks(kcshell, certify, folder):
     bits = [f"{i * 2654435761 % 2**30:030b}" for i in range(1, 61)]
     header = ",".join(["person", *(f"f{j}" for j in range(30)), "c"])
     lines = [
-        ",".join([f"SECRET{i}x", *("ab"[int(b)] for b in row), "ny"[i % 2]]) for i, row in enumerate(bits)
+        ",".join([f"SECRET{i}x", *("ab"[int(b)] for b in row), "ny"[int(row[3])]]) for i, row in enumerate(bits)
     ]
     (folder / "people.csv").write_text("\n".join([header, *lines]))
     result, certificate = certify(
