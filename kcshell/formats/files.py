@@ -45,7 +45,7 @@ TABLES = {
 """The formats whose `write` is given an answer as a table."""
 
 FORMATS = TABLES | {
-    "opb": Format(opb.read, takes=_TEXT),
+    "opb": Format(opb.read, opb.write, _TEXT),
     "bif": Format(bif.read, bif.write, _TEXT),
     "net": Format(net.read, net.write, _TEXT),
     **dict.fromkeys(("xml", "xmlbif", "bifxml"), Format(xmlbif.read, xmlbif.write, _TEXT)),

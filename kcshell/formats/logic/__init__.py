@@ -1,1 +1,1 @@
-"""Formulas: DIMACS CNF and OPB are read, and diagrams are written as DDDMP, CNF and DOT."""
+"""Formulas: DIMACS CNF and OPB are read. Diagrams are written as DDDMP, CNF and DOT, and questions as OPB."""

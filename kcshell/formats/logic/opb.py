@@ -1,19 +1,23 @@
-"""OPB, the pseudo-Boolean competitions' format, as a conjunction of threshold functions.
+"""OPB, the pseudo-Boolean competitions' format (Roussel and Manquinho).
 
-An objective does not constrain, and is skipped.
+A file is read as a conjunction of threshold functions. An objective does not constrain, and is skipped.
+A verdict's question is written in the competitions' strict linear form: only >= and =, and no ~.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
+from typing import NamedTuple
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.formats.logic.variables import bits, check_count, over
 from kcshell.formats.options import DEFAULTS, Options
-from kcshell.formats.text import at_line, open_text
+from kcshell.formats.text import at_line, encoded, open_text
 from kcshell.models.features import Feature
 from kcshell.reasoning.formulas import Formula, named_features, threshold
+from kcshell.reasoning.results import Verdict
 
 MAX_LITERALS = 10
 """In one product, which negations expand into as many as 2^10 monomials."""
@@ -26,7 +30,23 @@ _BOUND = re.compile(rf"\s*+(>=|<=|!=|[=><≥≤≠])\s*+({_NUMBER})\s*")
 _RELATIONS = {"=": "==", "≥": ">=", "≤": "<=", "≠": "!="}
 _TERM_BYTES = 700
 
+_SOLUTIONS = {
+    "sat": "an input that satisfies the formula",
+    "valid": "an input that falsifies the formula",
+    "independent": "two inputs that differ only in what may change, and are decided differently",
+    "monotone": "two inputs, where one move along the feature's order loses the outcome",
+    "robust": "an input within the radius of an instance, and decided differently",
+}
+
 Monomial = tuple[Fraction, list[Feature]]
+
+
+class WordedVerdict(NamedTuple):
+    """What `write` takes: a verdict, with the user's words for its claim and its assumptions."""
+
+    verdict: object
+    claim: str = ""
+    assumptions: tuple[str, ...] = ()
 
 
 def read(data: bytes, options: Options = DEFAULTS) -> Formula:
@@ -106,3 +126,39 @@ def _expanded(
         times = [(weight, [*product, features[int(number)]]) for weight, product in monomials]
         monomials = [*monomials, *((-weight, product) for weight, product in times)] if negated else times
     return monomials
+
+
+def write(value: object, budget: Budget) -> bytes:
+    """Users' text is written as JSON strings in ASCII, so that none of it can end a comment."""
+    if not isinstance(value, WordedVerdict) or not isinstance(value.verdict, Verdict):
+        raise KcshellError(
+            "this format holds the question of a verdict, such as that of `valid F` or `sat F`"
+        )
+    from kcshell.reasoning.certifying.linear import LinearQuestion  # numba is slow to import
+
+    question = LinearQuestion(value.verdict, budget)
+    lines, equalities, largest = [], 0, 0
+    for terms, relation, bound in budget.metered(
+        question.constraints(), lambda c: 100 * len(c[0]), "the file"
+    ):
+        written = "".join([f"{factor:+} x{variable + 1} " for variable, factor in terms.items()])
+        lines.append(f"{written}{relation} {bound} ;")
+        equalities += relation == "="
+        largest = max(largest, sum(map(abs, terms.values())) + abs(bound))
+    outcomes = ("fails", "holds") if question.holds_if_solved else ("holds", "fails")
+    comments = [
+        f"#variable= {question.size} #constraint= {len(lines)} #equal= {equalities} "
+        f"intsize= {largest.bit_length()}",
+        *([f"Claim: {json.dumps(value.claim)}"] if value.claim else []),
+        *(f"Assuming: {json.dumps(text)}" for text in value.assumptions),
+        f"A solution is {_SOLUTIONS[question.kind]}, within the assumptions.",
+        "UNSAT: the claim {}. SAT: the claim {}.".format(*outcomes),
+        "Use a solver that computes in exact integers. The question ranges over the values below, where",
+        "a number stands for all those that it treats alike. Any other feature plays no part.",
+        *(
+            f"x{variable + 1}: {json.dumps(name)} = {json.dumps(text)}{' in the second input' * second}"
+            for variable, name, text, second in question.values()
+        ),
+        "The other variables are cells of tables, comparisons of scores, gates and quantified values.",
+    ]
+    return encoded([*(f"* {comment}" for comment in comments), *lines])

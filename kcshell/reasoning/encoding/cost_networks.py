@@ -1,8 +1,8 @@
 """Comparisons as rows of finite integers over one graph of tables: a cost function network."""
 
 import math
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -106,6 +106,23 @@ class CostNetwork:
         """Each row's exact value at an input."""
         taken = entries(self.graph, path)
         return [int(row[taken].sum()) for row in self.rows]
+
+    def marginals(self) -> Iterator[tuple[list[int], range]]:
+        """The equalities of the local polytope: as many of these cells are taken as of these slots."""
+        graph = self.graph
+        members = np.searchsorted(graph.groups, np.arange(graph.firsts[-1] + 1)).tolist()
+        for table, (start, end) in enumerate(pairwise(graph.tables.tolist())):
+            levels = graph.axes[start:end]
+            cells = np.arange(graph.cells[table], graph.cells[table + 1])
+            cells = cells.reshape(graph.firsts[levels + 1] - graph.firsts[levels])
+            for axis, first in enumerate(graph.firsts[levels].tolist()):
+                for group, part in enumerate(cells.swapaxes(0, axis), first):
+                    yield part.ravel().tolist(), range(members[group], members[group + 1])
+
+    def limits(self, row: Ints) -> tuple[int, int]:
+        """Bounds on the row's value at any input."""
+        least, most = (sum(f.reduceat(row, self._parts).tolist()) for f in (np.minimum, np.maximum))
+        return least, most
 
     def extent(self, row: Ints) -> int:
         """No sum of the row, or of a part of it, is greater in magnitude."""

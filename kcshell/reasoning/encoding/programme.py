@@ -108,18 +108,12 @@ class Programme:
         graph = self._network.graph
         for start, end in pairwise(graph.slots.tolist()):
             self._proto.constraints.add().exactly_one.literals.extend(range(start, end))
-        members = np.searchsorted(graph.groups, np.arange(graph.firsts[-1] + 1)).tolist()
-        columns = [np.arange(graph.slots[-1])]
-        for table, (start, end) in enumerate(pairwise(graph.tables.tolist())):
+        slots = graph.slots[-1]
+        columns = np.concatenate([np.arange(slots), self._variables(graph.cells[-1] - slots, 1)])
+        for cells, own in self._network.marginals():
             budget.check()
-            columns.append(self._variables(graph.cells[table + 1] - graph.cells[table], 1))
-            levels = graph.axes[start:end]
-            cells = columns[-1].reshape(graph.firsts[levels + 1] - graph.firsts[levels])
-            for axis, first in enumerate(graph.firsts[levels].tolist()):
-                for group, part in enumerate(cells.swapaxes(0, axis), first):
-                    own = range(members[group], members[group + 1])
-                    self._linear([*part.ravel().tolist(), *own], [1] * part.size + [-1] * len(own), 0, 0)
-        return np.concatenate(columns)
+            self._linear([*columns[cells].tolist(), *own], [1] * len(cells) + [-1] * len(own), 0, 0)
+        return columns
 
     def _lead(self, j: int, truth: bool, row: Ints) -> None:
         shift = max(self._network.extent(row).bit_length() - _LEADING_BITS, 0)

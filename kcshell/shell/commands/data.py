@@ -172,6 +172,7 @@ def _formats(session: Session) -> "dict[str, Format]":
     examples=[
         'small = learn nb d --class decision --features sex, housing; save small, "small.bif"',
         'save m == approve, "granted.dddmp"',
+        'v = independent m, sex; save v, "question.opb"',
         'save "audit.kcw"; load "audit.kcw"',
     ],
     gives="nothing",
@@ -208,6 +209,10 @@ def write(session: Session, reply: Reply | None, path: Path, budget: Budget) -> 
         files.save(reply, path, _formats(session), budget)
     elif reply is None:
         raise KcshellError("write save X, FILE for one value, or save FILE.kcw for the whole workspace")
+    elif files.extension(path) == "opb":
+        from kcshell.formats.logic.opb import WordedVerdict
+
+        files.save(WordedVerdict(reply.value, reply.subject, reply.restrictions), path, budget=budget)
     else:
         files.save(_for_file(reply.value, path, budget), path, _formats(session), budget)
 
