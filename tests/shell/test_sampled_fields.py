@@ -56,7 +56,7 @@ def test_rows_drawn_from_a_table_keep_their_identity(shell):
 
 def test_unsettled_rows_can_be_counted(shell):
     shell.run("few = (d where housing != rent); k = learn nb few --class decision")
-    shell.run("r = recourse k, d[0:30] --to approve --up income")
+    shell.run("r = recourse k, d[0:30] --to approve --up income --within housing == own")
     assert shell.run("assert r.unsettled == 0").outcome == "fails"
     verdict = shell.run("assert r.impossible <= 30")
     assert verdict.outcome == "unknown"

@@ -117,7 +117,10 @@ def test_the_prompt_has_no_timeout_and_quit_leaves(repl):
         ("learn tan ", ["d"]),
         ("learn tan d --cl", ["--class"]),
         ("learn tan d --class w", ["wind"]),
-        ("evaluate m, d --", ["--folds", "--cost", "--label", "--class", "--confidence", "--id"]),
+        (
+            "evaluate m, d --",
+            ["--folds", "--cost", "--label", "--class", "--confidence", "--likelihood", "--id"],
+        ),
         ("prob m == ", ["no", "yes"]),
         ("assert not sat sky == r", ["rain"]),
         ("prob true --under ", ["uniform", "d", "m"]),
