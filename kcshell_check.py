@@ -1194,11 +1194,12 @@ def compare_network(model: Model, text: str) -> None:
 
 def compare_scorecard(model: Model, text: str) -> None:
     """Requires that a table of feature, bin and points gives each of the model's values the same points."""
-    if not re.match(r"feature,bin,points\s", text, re.IGNORECASE):
+    header, *lines = filter(any, csv.reader(io.StringIO(text, newline="")))
+    if [word.lower() for word in header] != ["feature", "bin", "points"]:
         raise ValueError("it is neither BIF nor a CSV file with the columns feature, bin and points")
     require("points" in model.spec and not model.variables, "it is not a scorecard")
     card: defaultdict[str, list[tuple[str, Fraction]]] = defaultdict(list)
-    for name, label, points in [*filter(any, csv.reader(io.StringIO(text, newline="")))][1:]:
+    for name, label, points in lines:
         label = "?" if label.lower() == "missing" else label
         [label] = ast.literal_eval(label) if label.startswith(("['", '["')) else [label]
         card[name].append((label, Fraction(points)))
@@ -1210,12 +1211,14 @@ def compare_scorecard(model: Model, text: str) -> None:
         rest = [points for value, points in bins if value == CATCH_ALL]
         cells = [value for value, _ in bins if not (binned and value == CATCH_ALL)]
         known = all(any(within(ours, theirs) for ours in own) for theirs in cells)
-        same = known and binned == bool(wide(cells) or (rest and numeric(cells)))
+        ends = {-math.inf, math.inf, *(end for value in numeric(cells) for end in value)}
+        unsplit = all(ours in cells if isinstance(ours, str) else {*ours} <= ends for ours in own)
+        same = known and unsplit and binned == bool(wide(cells) or (rest and numeric(cells)))
         require(same, f"they differ on the values of {quoted(name)}")
         for ours, points in zip(own, model.spec["points"][name], strict=True):
             met = [(value, p) for value, p in bins if overlap(value, ours)]
             met = [(value, p) for value, p in met if value == ours and not wide([value])] or met
-            theirs = [p if within(ours, value) else None for value, p in met] or ([] if ours == "?" else rest)
+            theirs = [p if within(ours, value) else None for value, p in met] or rest
             require(theirs == [exact(points)], f"the points of {quoted(name)} differ")
 
 
