@@ -1320,14 +1320,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     option("certificate", type=Path)
     option("--model", action="append", default=[], metavar="[NAME=]FILE", help="a model's BIF or scorecard")
     option("--hash", action="append", default=[], metavar="[NAME=]SHA256", help="the hash of that file")
-    option("--steps", type=int, help="the most work to do (default: 30 million, and 500 for each byte)")
+    option("--steps", type=int, help="the most work to do (default: 30 million, and 100 for each byte)")
     option("--megabytes", type=int, default=4096, help="the most memory to use (default: 4096)")
     options = parser.parse_args(arguments)
     try:
         with options.certificate.open("rb") as file:
             if len(data := file.read(MOST_BYTES + 1)) > MOST_BYTES:
                 raise ValueError(f"it has over {MOST_BYTES} bytes")
-        Work.left = 3 * 10**7 + 500 * len(data) if options.steps is None else options.steps
+        Work.left = 3 * 10**7 + 100 * len(data) if options.steps is None else options.steps
         if arguments is None:
             confine(10 + Work.left // 10**6, options.megabytes)
             if isinstance(sys.stdout, io.TextIOWrapper):

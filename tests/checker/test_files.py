@@ -127,7 +127,7 @@ def test_a_saved_scorecard_matches(matches, tmp_path):
     assert matches(card(path), "--model", path)
     for model in (
         kc.load(path, format="scorecard", cutoff=1, labels=["a", "b"]),
-        kc.learn(kc.load(EXAMPLES / "loans.csv"), "decision"),
+        kc.learn(kc.load(EXAMPLES / "loans.csv"), "decision", "nb"),
     ):
         kc.save(model, saved := tmp_path / "saved.csv")
         assert matches(card(saved), "--model", saved)
