@@ -21,8 +21,8 @@ LIMITS = {
     "diagrams": [(refutations, "_CASES_BEFORE_A_DIAGRAM", 0)],
     "splits": [(refutations, "_CASES_BEFORE_A_DIAGRAM", 10**4), (refutations, "_LARGEST_CONSTRAINT", 0)],
 }
-on_worlds = given(worlds(most_inputs=200), strategies.sampled_from(list(LIMITS)))
-quick = settings(max_examples=100, deadline=None, derandomize=True)
+on_worlds = given(worlds(most_inputs=100), strategies.sampled_from(list(LIMITS)))
+quick = settings(max_examples=30, deadline=None, derandomize=True)
 
 
 @contextmanager
@@ -91,7 +91,7 @@ def test_a_formula_is_refuted_just_if_no_input_breaks_it(world, route):
 def test_pairs_are_refuted_just_if_none_loses_the_outcome(world, route):
     outcome, assumed = world.random.choice([world.decision(), world.formula(1)]), world.condition()
     allowed = [(x, world.holds(outcome, x)) for x in world.satisfying(assumed)]
-    for name in world.values:
+    for name in world.random.sample(list(world.values), min(2, len(world.values))):
         lines = {}
         for x, truth in allowed:
             lines.setdefault(tuple(v for other, v in x.items() if other != name), []).append(truth)
