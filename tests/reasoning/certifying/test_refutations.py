@@ -13,7 +13,7 @@ from kcshell.reasoning.certifying import bounds, refutations
 from kcshell.reasoning.certifying.models import Names, NoEvidenceError, model_json
 from kcshell.reasoning.certifying.questions import Posed, pose_formula
 from kcshell.reasoning.encoding.space import Space
-from tests.worlds import World, worlds
+from tests.worlds import worlds
 
 LIMITS = {
     "as shipped": [],

@@ -226,7 +226,8 @@ def test_no_row_identifier_or_path_leaks(kcshell, certify, folder):
     bits = [f"{i * 2654435761 % 2**30:030b}" for i in range(1, 61)]
     header = ",".join(["person", *(f"f{j}" for j in range(30)), "c"])
     lines = [
-        ",".join([f"SECRET{i}x", *("ab"[int(b)] for b in row), "ny"[int(row[3])]]) for i, row in enumerate(bits)
+        ",".join([f"SECRET{i}x", *("ab"[int(b)] for b in row), "ny"[int(row[3])]])
+        for i, row in enumerate(bits)
     ]
     (folder / "people.csv").write_text("\n".join([header, *lines]))
     result, certificate = certify(

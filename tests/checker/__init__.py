@@ -1,0 +1,1 @@
+"""Tests of the certificate checker, and of kcshell by the checker."""
