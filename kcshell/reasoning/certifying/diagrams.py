@@ -1,15 +1,14 @@
 """Diagrams for the checker's edge rule, each with the bounds that the checker will get from it.
 
-A diagram only says which prefixes of inputs to merge. The checker gives each node their weight and their least
-and greatest partial sums, and judges the formula from those in three-valued logic. A sweep here carries the same
-numbers, level by level, and merges only states that the compiler's rules would merge for every conjunction of
-the formula. So one diagram bounds a disjunction, where the compiler adds up the bounds of several.
+A diagram only says which prefixes of inputs to merge. The checker gives each node their weight and their
+least and greatest partial sums, and judges the formula from those in three-valued logic. A sweep here carries
+the same numbers, level by level, and lets the compiler's rules choose the merges. It makes one diagram for a
+whole formula, where the compiler adds up the bounds of one for each conjunction.
 """
 
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, cached_property, reduce
@@ -19,9 +18,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcshell.arrays import Bools, Floats, Indices, Ints
+from kcshell.arrays import Floats, Indices, Ints
 from kcshell.budget import Budget
-from kcshell.compiler.building.acceptance_estimate import AcceptanceEstimate, estimate_acceptance
+from kcshell.compiler.building.acceptance_estimate import estimate_acceptance
 from kcshell.compiler.building.exact import TooLargeError, exact_diagram
 from kcshell.compiler.building.merge_1d import merge_line
 from kcshell.compiler.building.merge_nd import Curves, merge_boxes
@@ -30,7 +29,7 @@ from kcshell.compiler.diagram import Diagram
 from kcshell.compiler.max_plus import Paths
 from kcshell.compiler.ordering.orders import PrimalGraph, narrow_layout, tuned_layout
 from kcshell.compiler.primitives import distinct_rows
-from kcshell.compiler.trellis import Measure, build_trellis
+from kcshell.compiler.trellis import Measure, Trellis, build_trellis
 from kcshell.compiler.variable_order import VariableOrder
 from kcshell.errors import BudgetError
 from kcshell.models.factors import Factor
@@ -38,14 +37,17 @@ from kcshell.models.sums import SURE, Comparison, Term, add
 from kcshell.reasoning.certifying.circuits import Box, Circuit, Json, gate_of, positions_in
 from kcshell.reasoning.queries.arithmetic import Ends
 
+Weights = tuple[tuple[str, ...], Floats]
+"""A table, and the variables of its axes."""
+
 Conjunction = frozenset[int]
 """Literals of comparisons."""
 
 _FALSE, _TRUE, _OPEN, _IDLE = range(4)
 """The truth of a gate on a prefix. An idle one no longer bears on any target."""
 
-_MOST_STEPS, _MOST_AT_ONCE = 2 * 10**7, 2**22
-"""Of the checker's work: a fifth of what it allows a file, and what it allows a level."""
+MOST_STEPS, _MOST_AT_ONCE = 25 * 10**6, 2**22
+"""Of the checker's work: a quarter of what it allows a file, and what it allows a level."""
 
 _MOST_CONJUNCTIONS = 32
 _POINTS, _FLOOR = 128, 1e-12
@@ -61,14 +63,14 @@ class Guide(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    """`layers[level][node, value]` is the next node, or -1. `shares` bound each target's part of the box's weight."""
+    """`layers[level][node, value]` is the next node, or -1.
+
+    `shares` bound each target's part of the box's weight, and the checker takes about so many `steps`.
+    """
 
     layers: list[Indices]
     shares: list[Ends]
-
-    @property
-    def size(self) -> int:
-        return sum(map(len, self.layers))
+    steps: int
 
 
 @dataclass(frozen=True)
@@ -101,11 +103,55 @@ class _States:
         )
 
 
+class _Merger:
+    """The compiler's additive rule, on one end of each literal's sums.
+
+    The rule adds up its losses over classes, so each conjunction of the guide takes the place of one.
+    """
+
+    def __init__(self, guide: Guide, columns: Mapping[int, int], trellis: Trellis, budget: Budget) -> None:
+        literals, conjunctions = (
+            sorted(set().union(*guide.conjunctions)),
+            sorted(map(sorted, guide.conjunctions)),
+        )
+        self.columns, self.negated = [columns[gate_of(n)] for n in literals], np.array(literals) < 0
+        self.rounding, self.count, self.widths = guide.rounding, len(conjunctions), trellis.widths
+        own, signs = trellis.within(0, self.columns), np.where(self.negated, -1, 1)
+        own = replace(own, weights=[layer * signs for layer in own.weights], start=own.start * signs)
+        each = (
+            estimate_acceptance(own.within(0, [j]), _POINTS, _FLOOR, budget) for j in range(len(literals))
+        )
+        self.estimates = [*budget.metered(each, lambda e: sum(g.nbytes for g in e.grids), "the estimates")]
+        self.pairs = np.array([(c, literals.index(n)) for c, part in enumerate(conjunctions) for n in part])
+
+    def groups(self, level: int, states: _States, truths: Indices, price: float) -> Indices:
+        order = np.argsort(states.blocks, kind="stable")
+        starts = np.searchsorted(states.blocks[order], np.arange(self.widths[level] + 1))
+        lows, highs = states.lows[:, self.columns], states.highs[:, self.columns]
+        sums = (
+            np.where(self.negated, -highs, lows)
+            if self.rounding == DOWN
+            else np.where(self.negated, -lows, highs)
+        )
+        sums = np.where(truths[:, self.columns] == ~self.negated, SURE, sums).take(order, axis=0)
+        mass = np.repeat(states.mass[order, None], self.count, axis=1)
+        grid = np.concatenate([self.estimates[j].grids[level] for j in self.pairs[:, 1]], axis=1)
+        scale = np.concatenate([estimate.scales[level] for estimate in self.estimates])
+        groups = np.empty(len(order), np.int32)
+        if len(self.columns) == 1:
+            groups[order] = merge_line(starts, sums, mass, grid, scale, self.rounding, price)[0]
+        else:
+            groups[order] = merge_boxes(
+                starts, sums, mass, Curves(self.pairs, grid, scale), self.rounding, price
+            )[0]
+        return groups
+
+
 class Sweeper:
     """Weighs some literals of a circuit within a box.
 
-    An input weighs the product of the `tables` of probabilities. It has the variables of `arities`, and any that
-    the literals read. The `hub`, such as the class, is the first.
+    An input weighs the product of the `tables` of probabilities. It has the variables of `arities`, and any
+    that the literals read. The `hub`, such as the class, is the first.
     """
 
     def __init__(
@@ -115,7 +161,7 @@ class Sweeper:
         box: Box,
         budget: Budget,
         arities: Mapping[str, int] | None = None,
-        tables: Sequence[tuple[tuple[str, ...], Floats]] = (),
+        tables: Sequence[Weights] = (),
         hub: str | None = None,
     ) -> None:
         self.circuit, self.targets, self.budget, self.weighted = circuit, targets, budget, bool(tables)
@@ -145,9 +191,12 @@ class Sweeper:
         zeros = Comparison(0, tuple(Term(scope, (t > 0) - 1) for scope, t in tables if not t.all()))
         measure = Measure(tuple(Factor.of(scope, table, None) for scope, table in logs))
         self.trellis = build_trellis(self.layout, [*comparisons.values(), zeros], budget, measure)
+        if 3 * max(layer.size for layer in self.trellis.weights) > _MOST_AT_ONCE:
+            raise BudgetError("the diagram would take too long to check")
         self.paths, self.judge = Paths(self.trellis), cache(self._judge)
-        self._estimates: dict[Conjunction, AcceptanceEstimate] = {}
+        self._mergers: dict[Guide, _Merger] = {}
         self._exact: dict[int, Diagram] = {}
+        self._digits = dict.fromkeys(range(len(self.sums)), 0.0)
 
     @cached_property
     def inputs(self) -> int:
@@ -163,9 +212,7 @@ class Sweeper:
         terms = (Term(term.scope, self._within(term.scope, term.values)) for term in comparison.terms)
         return Comparison(comparison.constant, tuple(terms))
 
-    def _ordered(
-        self, comparisons: list[Comparison], logs: list[tuple[tuple[str, ...], Floats]], hub: str | None
-    ) -> VariableOrder:
+    def _ordered(self, comparisons: list[Comparison], logs: list[Weights], hub: str | None) -> VariableOrder:
         measure = Measure(tuple(Factor.of(scope, table, hub) for scope, table in logs))
         scopes = {term.scope for each in comparisons for term in each.terms}
         arities = {name: len(values) for name, values in self.allowed.items() if name != hub}
@@ -177,7 +224,7 @@ class Sweeper:
         return VariableOrder((hub, *layout.names), (len(self.allowed[hub]), *layout.arities))
 
     def _judge(self, atoms: tuple[int, ...]) -> tuple[int, ...]:
-        """The truths of the targets, and then those of the tracked gates, idle unless the targets rest on them."""
+        """The truths of the targets, and then of the tracked gates, idle unless a target rests on them."""
         truths = self.settled | dict(zip(self.columns, atoms, strict=True))
 
         def truth(literal: int) -> int:
@@ -219,54 +266,20 @@ class Sweeper:
 
     def exact_diagrams(self, limit: float) -> dict[int, Diagram]:
         """By column, those of the comparisons that take at most about this many states."""
-        for column in set(range(len(self.sums))).difference(self._exact):
-            with suppress(TooLargeError):
-                paths = Paths(self.trellis.within(0, [column]))
-                self._exact[column] = exact_diagram(paths, limit + sum(self.trellis.widths), 16, self.budget)
+        limit += sum(self.trellis.widths)
+        for column, digits in self._digits.items():
+            if column not in self._exact and digits < math.log10(limit) + 1:
+                try:
+                    paths = Paths(self.trellis.within(0, [column]))
+                    self._exact[column] = exact_diagram(paths, limit, 16, self.budget)
+                except TooLargeError as error:
+                    self._digits[column] = error.digits
         return dict(self._exact)
 
-    def _signed(self, conjunction: Conjunction) -> tuple[list[int], Bools]:
-        literals = sorted(conjunction)
-        return [self.columns[gate_of(literal)] for literal in literals], np.array(literals) < 0
-
-    def _estimate(self, conjunction: Conjunction) -> AcceptanceEstimate:
-        if conjunction not in self._estimates:
-            columns, negated = self._signed(conjunction)
-            own, signs = self.trellis.within(0, columns), np.where(negated, -1, 1)
-            own = replace(own, weights=[layer * signs for layer in own.weights], start=own.start * signs)
-            self._estimates[conjunction] = estimate_acceptance(own, _POINTS, _FLOOR, self.budget)
-        return self._estimates[conjunction]
-
-    def _groups(
-        self,
-        level: int,
-        states: _States,
-        truths: Indices,
-        conjunction: Conjunction,
-        rounding: int,
-        price: float,
-    ) -> Indices:
-        """The node that the compiler would give each state, in the conjunction's own diagram."""
-        columns, negated = self._signed(conjunction)
-        proved, refuted = (truths[:, columns] == wanted for wanted in (~negated, negated))
-        groups = np.where(refuted.any(axis=1), 0, 1).astype(np.int32)
-        alive = np.flatnonzero(groups & (truths[:, columns] == _OPEN).any(axis=1))
-        if not len(alive):
-            return groups
-        alive = alive[np.argsort(states.blocks[alive], kind="stable")]
-        near, far = (states.lows, states.highs) if rounding == DOWN else (states.highs, states.lows)
-        sums = np.where(proved, SURE, np.where(negated, -far[:, columns], near[:, columns])).take(
-            alive, axis=0
-        )
-        starts = np.searchsorted(states.blocks[alive], np.arange(self.trellis.widths[level + 1] + 1))
-        estimate, mass = self._estimate(conjunction), states.mass[alive].reshape(-1, 1)
-        grid, scale = estimate.grids[level + 1], estimate.scales[level + 1]
-        if len(columns) == 1:
-            groups[alive] = merge_line(starts, sums, mass, grid, scale, rounding, price)[0]
-        else:
-            curves = Curves(estimate.curves, grid, scale)
-            groups[alive] = merge_boxes(starts, sums, mass, curves, rounding, price)[0]
-        return groups
+    def _merger(self, guide: Guide) -> "_Merger":
+        if guide not in self._mergers:
+            self._mergers[guide] = _Merger(guide, self.columns, self.trellis, self.budget)
+        return self._mergers[guide]
 
     def _expanded(self, level: int, states: _States, exact: Mapping[int, Diagram]) -> _States:
         """One state for each edge."""
@@ -284,10 +297,17 @@ class Sweeper:
             mass = (states.mass[:, None] * trellis.chances[level][states.blocks, :, 0]).ravel()
         return _States(trellis.targets[level][states.blocks].ravel(), mass, lows, highs, nodes)
 
-    def sweep(self, exact: Mapping[int, Diagram], guide: Guide | None = None, price: float = 0.0) -> Sweep:
+    def sweep(
+        self,
+        exact: Mapping[int, Diagram],
+        guide: Guide | None = None,
+        price: float = 0.0,
+        most: int = MOST_STEPS,
+    ) -> Sweep:
         """States merge unless a test, an `exact` diagram or the guide, at this price a node, parts them.
 
-        With neither weights nor a guide, inputs are counted in whole numbers.
+        With neither weights nor a guide, inputs are counted in whole numbers. It raises `BudgetError` if the
+        checker would take more than the `most` steps.
         """
         trellis, whole, aims = self.trellis, not (self.weighted or guide), len(self.targets)
         mass = np.array([self.inputs], object) if whole else np.ones(1)
@@ -299,9 +319,9 @@ class Sweeper:
         for level, arity in enumerate(self.layout.arities):
             if not len(states.blocks):
                 break
-            work = (len(states.blocks) + trellis.widths[level]) * arity * (len(self.columns) + 3)
+            work = max(len(states.blocks), 3 * trellis.widths[level]) * arity * (len(self.columns) + 1)
             self.budget.reserve(64 * work + 4 * (steps := steps + work), "the diagram")
-            if steps > _MOST_STEPS or work > _MOST_AT_ONCE:
+            if steps > most or work > _MOST_AT_ONCE:
                 raise BudgetError("the diagram would take too long to check")
             states = self._expanded(level, states, exact)
             sure = add(states.lows, self.paths.least[level + 1][states.blocks]) >= 0
@@ -316,15 +336,12 @@ class Sweeper:
             layer = np.full(len(kinds), -1, np.int32)
             states, truths = states[kept], judged[kinds[kept], aims:]
             keys = [states.blocks, truths, np.where(truths[:, [*exact]] == _OPEN, states.nodes, 0)]
-            if guide:
-                keys += [
-                    self._groups(level, states, truths, conjunction, guide.rounding, price)
-                    for conjunction in sorted(guide.conjunctions, key=sorted)
-                ]
+            if guide and guide.conjunctions:
+                keys.append(self._merger(guide).groups(level + 1, states, truths, price))
             layer[kept] = distinct_rows(np.column_stack(keys))[1]
             states = states.merged(layer[kept])
             layers.append(layer.reshape(-1, arity))
-        return Sweep(layers, [self._share(totals, aim, whole) for aim in range(aims)])
+        return Sweep(layers, [self._share(totals, aim, whole) for aim in range(aims)], steps)
 
     def _share(self, totals: Mapping[tuple[int, ...], Any], aim: int, whole: bool) -> Ends:
         proved = [mass for truths, mass in totals.items() if truths[aim] == _TRUE]

@@ -1,15 +1,16 @@
 """Evidence for a comparison of probabilities and counts: diagrams that bound each closely enough, or rows."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
+from itertools import product
 from operator import add, mul, sub, truediv
 
 import numpy as np
 
-from kcshell.arrays import Floats
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
 from kcshell.models.classifier import Classifier
@@ -18,7 +19,7 @@ from kcshell.models.network import Network
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing.fairness_bounds import SpreadQuery
 from kcshell.reasoning.certifying.circuits import Box, Circuit, Json
-from kcshell.reasoning.certifying.diagrams import Guide, Sweep, Sweeper
+from kcshell.reasoning.certifying.diagrams import MOST_STEPS, Guide, Sweep, Sweeper, Weights
 from kcshell.reasoning.certifying.models import NoEvidenceError
 from kcshell.reasoning.certifying.questions import Namer, Posed, cells_of, pose_formula
 from kcshell.reasoning.encoding.distributions import UNIFORM, names_in, space_under
@@ -39,7 +40,9 @@ _OPERATIONS: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
     "min": min,
     "max": max,
 }
-_MOST_ROUNDS = 24
+_MOST_ROUNDS = 40
+_FIRST_EFFORT = 20_000
+_UNKNOWN_SHORTFALL = 10.0
 _MOST_DIGITS = 2000
 
 
@@ -52,7 +55,7 @@ def compare(relation: Relation, names: Namer, budget: Budget, rows: bool = False
     sides = [listing.expression(side) for side in (relation.left, relation.right)]
     if not (numbers := listing.numbers):
         raise NoEvidenceError("it compares no probability or count")
-    equality = relation.symbol in ("==", "!=")
+    every = [(i, end) for i in range(len(numbers)) for end in (0, 1)]
     for _ in range(_MOST_ROUNDS):
         ends = [number.ends for number in numbers]
         left, right = (_enclosed(side, ends) for side in sides)
@@ -68,17 +71,15 @@ def compare(relation: Relation, names: Namer, budget: Budget, rows: bool = False
                 "right": sides[1],
                 "evidence": {"diagrams": [number.diagrams() for number in numbers]},
             }
-        wanted = [*_wanted_ends({"is": "-", "of": sides}, ends, relation)]
-        every = [(i, end) for i in range(len(numbers)) for end in (0, 1)]
-        undefined = [(i, end) for i, end in every if not numbers[i].defined]
-        for chosen in (undefined, wanted, every):
-            moved = [
-                number.refine([end for j, end in chosen if i == j], equality)
-                for i, number in enumerate(numbers)
-            ]
-            if any(moved):
-                break
+        if outcome is Outcome.UNKNOWN:
+            wanted, shortfall = _wanted({"is": "-", "of": sides}, ends, relation)
         else:
+            wanted, shortfall = [(i, end) for i, end in every if not numbers[i].defined], 2.0
+        tried = [
+            number.refine([end for j, end in wanted or every if i == j], shortfall)
+            for i, number in enumerate(numbers)
+        ]
+        if not any(tried):
             break
     raise NoEvidenceError("no diagrams that are small enough to check bound the numbers closely enough")
 
@@ -96,17 +97,23 @@ def _enclosed(expression: Json, ends: Sequence[Ends]) -> Ends | None:
     return min(corners), max(corners)
 
 
-def _wanted_ends(gap: Json, ends: list[Ends], relation: Relation) -> Iterator[tuple[int, int]]:
-    """The numbers, with 0 for the lower end or 1 for the upper, that hold the gap back from its side of zero."""
-    left, right = relation.sides
-    if left is None or right is None or (now := _enclosed(gap, ends)) is None:
-        return
-    sides = [side for side, far in enumerate([left[0] >= right[1], left[1] <= right[0]]) if far]
-    for i, own in enumerate(ends):
-        for end in (0, 1):
-            then = _enclosed(gap, [*ends[:i], (own[1 - end],) * 2, *ends[i + 1 :]])
-            if then and any(then[side] != now[side] for side in sides):
-                yield i, end
+def _wanted(gap: Json, ends: list[Ends], relation: Relation) -> tuple[list[tuple[int, int]], float]:
+    """The ends that keep the gap between the sides from its own side of zero, and by what factor they must close.
+
+    An end is a number's place, with 0 for the lower or 1 for the upper. The factor is infinite for equal sides.
+    """
+    (left, right), now = relation.sides, _enclosed(gap, ends)
+    if left and right and left[0] <= right[1] and right[0] <= left[1]:
+        return [], math.inf
+    if left is None or right is None or now is None:
+        return [], _UNKNOWN_SHORTFALL
+    likely = (sum(left) - sum(right)) / 2
+    side, wanted = int(likely < 0), []
+    for i, end in product(range(len(ends)), (0, 1)):
+        then = _enclosed(gap, [*ends[:i], (ends[i][1 - end],) * 2, *ends[i + 1 :]])
+        if then and then[side] != now[side]:
+            wanted.append((i, end))
+    return wanted, float(min(abs(1 - now[side] / likely), _UNKNOWN_SHORTFALL))
 
 
 def _spelt(constant: Fraction) -> str:
@@ -198,7 +205,7 @@ class _Number:
             return low, high
         return (low / (low + most), high / (high + least)) if self.defined else (Fraction(0), Fraction(1))
 
-    def refine(self, ends: Sequence[int], equality: bool) -> bool:
+    def refine(self, ends: Sequence[int], shortfall: float) -> bool:
         """Work on the lower end, 0, or the upper, 1. False if there is nothing left to try."""
         return False
 
@@ -238,7 +245,7 @@ class _Weighed(_Number):
     """A number that diagrams bound. Only those that give one of the best bounds are kept."""
 
     def __init__(self, query: Query, names: Namer, budget: Budget) -> None:
-        formulas, under = [query.formula, query.given], UNIFORM
+        formulas = [query.formula, query.given]
         if isinstance(query, CountQuery):
             space = counted_space(query.formula, query.given, query.over)
         else:
@@ -246,8 +253,8 @@ class _Weighed(_Number):
             space = replace(space, features={name: space.features[name] for name in names_in(formulas)})
         kind = "count" if isinstance(query, CountQuery) else "prob"
         posed = pose_formula(query.formula, query.given, space, names, kind)
-        self.spec, arities, tables, hub = dict(posed.spec), space.arities, [], None
-        if isinstance(query, ProbabilityQuery) and query.under != under:
+        self.spec, arities, tables, hub = dict(posed.spec), space.arities, list[Weights](), None
+        if isinstance(query, ProbabilityQuery) and query.under != UNIFORM:
             if not isinstance(query.under, Classifier | Network):
                 raise NoEvidenceError("the checker knows no such distribution")
             self.spec["under"] = names(query.under)
@@ -257,42 +264,53 @@ class _Weighed(_Number):
             raise NoEvidenceError("the formula reads no feature")
         circuit, targets = _targets(posed, budget)
         self._sweeper = Sweeper(circuit, targets, _box(circuit), budget, arities, tables, hub)
-        self._guides = [
-            {self._sweeper.guide(literal) for literal in (targets[end], ~targets[1 - end])} for end in (0, 1)
-        ]
-        if kind == "count":
-            self._guides[1] = {self._sweeper.guide(~targets[0])}
-        self._prices = {guide: 0.02 / len(arities) for guides in self._guides for guide in guides}
+        self._proving = [self._sweeper.guide(target) for target in targets]
+        self._refuting = [self._sweeper.guide(~target) for target in targets]
+        self._latest: dict[Guide, tuple[float, int]] = {}
         self._sweeps: list[Sweep] = []
-        self._effort, self._finished = 0, False
+        self._effort, self._finished = _FIRST_EFFORT, False
         self.parts = [(Fraction(0), Fraction(self._sweeper.inputs if kind == "count" else 1))] * 2
 
-    def refine(self, ends: Sequence[int], equality: bool) -> bool:
-        sweeper, guides = self._sweeper, [g for g in self._prices if any(g in self._guides[e] for e in ends)]
-        if self._finished or not guides:
+    def refine(self, ends: Sequence[int], shortfall: float) -> bool:
+        if self._finished or not ends:
             return False
-        self._effort = max(8 * self._effort if equality else 0, 2000, *(s.size for s in self._sweeps))
-        exact = sweeper.exact_diagrams(self._effort) if equality or self._sweeps else {}
-        if (
-            len(exact) == len(sweeper.sums)
-            and math.prod(d.size or 1 for d in exact.values()) < self._effort**2
-        ):
+        if self._exactly():
             self._finished = True
-            self._keep(sweeper.sweep(exact))
             return True
-        for guide in guides:
-            self._sweep(guide)
-        return True
+        guides = [(self._proving, self._refuting)[end][0] for end in ends]
+        if self.spec["kind"] == "prob" or not self.defined:
+            guides += [(self._refuting, self._proving)[end][1] for end in ends]
+        # Equal sides need exact diagrams, unless a quick one shows that a part is empty.
+        tight, before = shortfall == math.inf, self._effort
+        tried = [self._sweep(g, shortfall) for g in dict.fromkeys(guides) if not tight or before < 10**6]
+        largest = max((sweep.steps for sweep in self._sweeps), default=0)
+        self._effort = min(8 * before if tight else max(2 * before, largest), MOST_STEPS)
+        return any(tried) or (tight and before < self._effort)
 
-    def _sweep(self, guide: Guide) -> None:
-        """A ninth of the price takes about three times the nodes, and leaves a third of the gap."""
+    def _exactly(self) -> bool:
+        """Whether the exact diagram is within the effort, which is in the checker's steps."""
+        sweeper = self._sweeper
+        with suppress(BudgetError):
+            if len(exact := sweeper.exact_diagrams(self._effort / 16)) == len(sweeper.sums):
+                self._keep(sweeper.sweep(exact, most=self._effort if sweeper.sums else MOST_STEPS))
+                return True
+        sweeper.budget.check()
+        return False
+
+    def _sweep(self, guide: Guide, shortfall: float) -> bool:
+        """Dividing the price by f divides the gap by about f^0.4, and multiplies the size by up to f^0.7."""
+        levels = len(self._sweeper.layout)
+        price, steps = self._latest.get(guide, (0.2 / levels, 0))
+        factor = 30 if steps < 500 * levels else min(max(1.2 * shortfall**2.5, 2), 12)
+        if (factor := min(factor, (MOST_STEPS / max(steps, 1)) ** (1 / 0.7))) < 1.5:
+            return False
         try:
-            self._keep(sweep := self._sweeper.sweep({}, guide, self._prices[guide]))
+            self._keep(sweep := self._sweeper.sweep({}, guide, price / factor))
+            self._latest[guide] = price / factor, sweep.steps
         except BudgetError:
             self._sweeper.budget.check()
-            del self._prices[guide]
-        else:
-            self._prices[guide] /= 9 if sweep.size > 20 * len(self._sweeper.layout) else 100
+            self._latest[guide] = price, MOST_STEPS
+        return True
 
     def _keep(self, sweep: Sweep) -> None:
         sweeps = [sweep, *self._sweeps]
@@ -323,10 +341,8 @@ def _box(circuit: Circuit) -> Box:
     return box
 
 
-def _distribution(
-    under: Classifier | Network, posed: Posed
-) -> tuple[list[tuple[tuple[str, ...], Floats]], str | None]:
-    """The tables that bear on the question, over its cells, and the unread variable with the most children."""
+def _distribution(under: Classifier | Network, posed: Posed) -> tuple[list[Weights], str | None]:
+    """The tables that bear on the question, over its cells, and the commonest parent that it does not read."""
     features = posed.space.features
     variables = ancestral(under.network if isinstance(under, Classifier) else under, [*features])
     positions = {}
