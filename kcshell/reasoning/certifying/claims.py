@@ -12,9 +12,9 @@ from kcshell.models.spelling import MISSING, OTHER, WITHHELD
 from kcshell.models.table import FEW_NUMBERS
 from kcshell.reasoning.asked import AskedOfFormula, AskedOfPairs, AskedRobustness
 from kcshell.reasoning.auditing.pairs import find_violation
-from kcshell.reasoning.certifying.models import Json, Model, Names, NoEvidenceError, model_json
+from kcshell.reasoning.certifying.models import Json, Model, Names, NoEvidenceError, is_checkable, model_json
 from kcshell.reasoning.certifying.questions import Posed, pose_verdict
-from kcshell.reasoning.certifying.refutations import refute
+from kcshell.reasoning.certifying.refutations import CounterexampleError, refute
 from kcshell.reasoning.formulas import all_of
 from kcshell.reasoning.queries.arithmetic import Relation
 from kcshell.reasoning.queries.coverage import LACKING_VALUES
@@ -83,8 +83,11 @@ def _claim(stated: Stated, names: Names, budget: Budget, rows: bool) -> Json:
                 raise NoEvidenceError("it was decided by sampling")
             from kcshell.reasoning.certifying.numbers import compare  # late, since numba is slow to import
 
-            return head | compare(stated.relation, names, budget, rows) | head
-        question = (posed := pose_verdict(verdict, names)).spec
+            claim = compare(stated.relation, names, budget, rows)
+            _require_checkable(claim.get("numbers", ()), names)
+            return head | claim | head
+        _require_checkable([(posed := pose_verdict(verdict, names)).spec], names)
+        question = posed.spec
         if verdict.witnesses:
             return head | question | {"evidence": {"witness": _witness(verdict, posed, budget, rows)}}
         budget.check()
@@ -93,7 +96,16 @@ def _claim(stated: Stated, names: Names, budget: Budget, rows: bool) -> Json:
         reason = str(error)
     except (BudgetError, MemoryError):
         reason = _PAST_BUDGET
+    except CounterexampleError as error:
+        raise AssertionError(f"`{stated.text}` was answered wrongly, for certifying found a counterexample") from error
     return head | question | {"evidence": None, "reason": reason}
+
+
+def _require_checkable(questions: Sequence[Json], names: Names) -> None:
+    """The checker would refuse the whole file."""
+    for name in sorted({name for question in questions for name in _models_of(question)}):
+        if not is_checkable(names.models[name]):
+            raise NoEvidenceError(f"the tables of {name} are too large for the checker")
 
 
 def _witness(verdict: Verdict, posed: Posed, budget: Budget, rows: bool) -> Json:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import IMPOSSIBLE, Classifier, Scores
 from kcshell.models.features import Feature
-from kcshell.models.inference.elimination import elimination_order
+from kcshell.models.inference.elimination import EliminationOrder, elimination_order
 from kcshell.models.inference.marginals import ancestral
 from kcshell.models.network import Network
 
@@ -18,6 +18,8 @@ Json = Any
 """Plain dicts and lists."""
 
 Model = Classifier | Network
+
+_MOST_ENTRIES = 2**20
 
 
 class NoEvidenceError(KcshellError):
@@ -77,10 +79,20 @@ def model_json(model: Model) -> Json:
         "tables": [_table(scope, table, IMPOSSIBLE, labels) for scope, table in scores.tables],
     }
     if model.is_generative:
-        spec["rounded"]["hidden"] = _hidden(model)
+        spec["rounded"]["hidden"] = list(_elimination(model).order)
     else:
         spec["scores"] = [_table(factor.scope, factor.logs, -np.inf, labels) for factor in model.factors]
     return spec
+
+
+def is_checkable(model: Model) -> bool:
+    """Whether its tables, and those that summing out makes, are small enough for the checker."""
+    if isinstance(model, Network):
+        return sum(variable.table.size for variable in model.variables) <= _MOST_ENTRIES
+    entries = sum(table.size for _, table in model.scores.tables)
+    if model.is_generative:
+        entries += _elimination(model).cells
+    return entries <= _MOST_ENTRIES and (model.distribution is None or is_checkable(model.network))
 
 
 def _numeric(features: tuple[Feature, ...]) -> Json:
@@ -98,14 +110,14 @@ def _table(scope: tuple[str, ...], table: NDArray[Any], impossible: float, label
     return {"features": list(scope), "table": entries.tolist()}
 
 
-def _hidden(model: Classifier) -> list[str]:
+def _elimination(model: Classifier) -> EliminationOrder:
     """The variables that the model sums out, in a good order."""
     kept = [model.target.name, *(feature.name for feature in model.features)]
     variables = ancestral(model.network, kept)
     arities = {variable.name: variable.feature.arity for variable in variables}
     if not (hidden := sorted(arities.keys() - kept)):
-        return []
-    return list(elimination_order([variable.family for variable in variables], hidden, arities).order)
+        return EliminationOrder((), frozenset(), 0)
+    return elimination_order([variable.family for variable in variables], hidden, arities)
 
 
 def _scorecard(model: Classifier, points: Scores) -> Json:

@@ -280,7 +280,7 @@ def test_a_false_holds_is_a_loud_error(check, monkeypatch, capsys):
     real = verdicts.solve
     monkeypatch.setattr(verdicts, "solve", lambda *asked: replace(real(*asked), witness=None))
     assert main(["--certify", "c.json", "-e", f"{TAN}; assert m == approve"]) == 2
-    assert "a fault in kcshell itself" in capsys.readouterr().err
+    assert "`m == approve` was answered wrongly" in capsys.readouterr().err
     assert check()[0] == 3
 
 
@@ -301,6 +301,17 @@ def test_the_budget_and_the_report(certify, monkeypatch):
     assert result.status == 0
     assert "`set timeout`" in result.err
     assert "evidence for 0 of 2" in result.err
+
+
+def test_claims_that_no_rule_covers(certify, check, monkeypatch):
+    Path("new.csv").write_text("sky,wind,hours\nsun,low,1\nfog,low,1\n")
+    setup = "d = load walks.csv; m = learn nb d --class go; new = load new.csv"
+    _, certificate = certify(setup, "assert robust m, new --radius 1", "assert m == yes => sky == sun")
+    assert [claim["reason"][:20] for claim in certificate["claims"]] == ["its rows differ in w", "it rests on a value "]
+    monkeypatch.setattr("kcshell.reasoning.certifying.models._MOST_ENTRIES", 5)
+    _, certificate = certify(setup, "assert sat m == yes", "assert prob m == yes > 0.1")
+    assert certificate["models"] == {}
+    assert check() == (3, ["NO EVIDENCE"] * 2)
 
 
 def test_from_a_shell(check):
