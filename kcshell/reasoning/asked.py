@@ -11,7 +11,7 @@ from kcshell.reasoning.formulas import Formula
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Asked:
+class Inquiry:
     """A claim about the inputs of `space` that satisfy `given`. If `negated`, it is denied."""
 
     given: Formula
@@ -20,7 +20,7 @@ class Asked:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class AskedOfFormula(Asked):
+class AskedOfFormula(Inquiry):
     """`every` input with the `premise` satisfies the formula, or else some input does."""
 
     formula: Formula
@@ -29,7 +29,7 @@ class AskedOfFormula(Asked):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class AskedOfPairs(Asked):
+class AskedOfPairs(Inquiry):
     """`claim` is the `auditing.changes.Property` that was searched."""
 
     claim: Any
@@ -55,7 +55,7 @@ class AskedMonotonicity(AskedOfPairs):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class AskedRobustness(Asked):
+class AskedRobustness(Inquiry):
     """No `radius` changes to one of the instances alter the decision of the subject, which reads `read`.
 
     The subject has the instances' unknown features summed out. If `mixed`, other rows had other unknowns.

@@ -78,7 +78,7 @@ class Witness:
 class Verdict(Answer):
     """Where it rests on there being no witness, `proofs` has the evidence.
 
-    `about` is its question, as an `asked.Asked`. Neither is saved.
+    `about` is its question, as an `asked.Inquiry`. Neither is saved.
     """
 
     outcome: Outcome

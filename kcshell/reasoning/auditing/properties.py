@@ -10,7 +10,7 @@ from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.estimates import Estimate
 from kcshell.models.features import Feature
 from kcshell.models.table import Table
-from kcshell.reasoning.asked import Asked, AskedIndependence, AskedMonotonicity
+from kcshell.reasoning.asked import Inquiry, AskedIndependence, AskedMonotonicity
 from kcshell.reasoning.auditing.changes import Property, independence, monotonicity
 from kcshell.reasoning.auditing.pairs import (
     checked_pair,
@@ -93,7 +93,7 @@ def monotone(
     return _verify(claim, about, tables, budget)
 
 
-def _verify(claim: Property, about: Asked, tables: Sequence[Table], budget: Budget) -> PropertyVerdict:
+def _verify(claim: Property, about: Inquiry, tables: Sequence[Table], budget: Budget) -> PropertyVerdict:
     try:
         verdict = _decide(claim, budget)
         if verdict.outcome is Outcome.HOLDS and claim.is_read:

@@ -97,7 +97,9 @@ def _claim(stated: Stated, names: Names, budget: Budget, rows: bool) -> Json:
     except (BudgetError, MemoryError):
         reason = _PAST_BUDGET
     except CounterexampleError as error:
-        raise AssertionError(f"`{stated.text}` was answered wrongly, for certifying found a counterexample") from error
+        raise AssertionError(
+            f"`{stated.text}` was answered wrongly, for certifying found a counterexample"
+        ) from error
     return head | question | {"evidence": None, "reason": reason}
 
 

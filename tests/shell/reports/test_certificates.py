@@ -307,7 +307,10 @@ def test_claims_that_no_rule_covers(certify, check, monkeypatch):
     Path("new.csv").write_text("sky,wind,hours\nsun,low,1\nfog,low,1\n")
     setup = "d = load walks.csv; m = learn nb d --class go; new = load new.csv"
     _, certificate = certify(setup, "assert robust m, new --radius 1", "assert m == yes => sky == sun")
-    assert [claim["reason"][:20] for claim in certificate["claims"]] == ["its rows differ in w", "it rests on a value "]
+    assert [claim["reason"][:20] for claim in certificate["claims"]] == [
+        "its rows differ in w",
+        "it rests on a value ",
+    ]
     monkeypatch.setattr("kcshell.reasoning.certifying.models._MOST_ENTRIES", 5)
     _, certificate = certify(setup, "assert sat m == yes", "assert prob m == yes > 0.1")
     assert certificate["models"] == {}
