@@ -28,7 +28,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, partial, reduce
 from graphlib import TopologicalSorter
 from itertools import pairwise, product
 from operator import add, eq, ge, gt, le, lt, mul, ne, sub, truediv
@@ -84,11 +84,15 @@ def whole(value: Json, low: int = -(2**62), high: int = 2**62) -> int:
     return value
 
 
-def exact(value: Json) -> Fraction:
+def numeral(value: Json) -> str:
     """A JSON number as its shortest decimal, or a decimal or a ratio in a string."""
-    if not re.fullmatch(r"-?[0-9]{1,400}([./][0-9]{1,400})?(e[-+]?[0-9]{1,3})?", str(value)):
+    if not re.fullmatch(r"-?[0-9]{1,400}([./][0-9]{1,400})?(e[-+]?[0-9]{1,3})?", text := str(value)):
         raise ValueError("expected a finite number of at most 400 digits")
-    return Fraction(str(value))
+    return text
+
+
+def exact(value: Json) -> Fraction:
+    return Fraction(numeral(value))
 
 
 def distinct(items: Json, kinds: tuple[type, ...] = (str,)) -> list[Any]:
@@ -276,16 +280,14 @@ class Model:
             return f"a network of {len(self.variables)} variables"
         if "points" in spec:
             low, high = map(quoted, self.labels)
-            rule = f"decides {high} from {exact(spec['cutoff'])} points up, and {low} below"
+            rule = f"decides {high} from {numeral(spec['cutoff'])} points up, and {low} below"
             return f"a scorecard over {size}, which {rule}"
         rest = [name for name in self.variables if name not in self.observed and name != spec["class"]]
         kind = "a sum of scores" if "scores" in spec else "a network classifier"
         kind += f" for {quoted(spec['class'])} over {size}" + (f", and not {listed(rest)}" if rest else "")
         if threshold := spec.get("threshold"):
-            level = f"{exact(threshold['level'])}"
-            rule = (
-                f"{quoted(threshold['label'])} from a probability of {level} up, among {listed(self.labels)}"
-            )
+            label, level = quoted(threshold["label"]), numeral(threshold["level"])
+            rule = f"{label} from a probability of {level} up, among {listed(self.labels)}"
         else:
             rule = f"the most probable of {listed(self.ranks)}, the later on a tie"
         return f"{kind}, which decides {rule}; log odds within 1e-9 of a tie may count as one"
@@ -460,9 +462,8 @@ class Question:
         """A table over the free variables of the scope. A quantified one has its one value."""
         axes = {v: self.allowed({}, v) for v in scope}
         fixed: Box = {v: axes[v][0] for v in axes if not isinstance(v, str) and v[1] is not None}
-        return tabulate(
-            (v for v in axes if v not in fixed), axes.__getitem__, lambda at: entry({**at, **fixed})
-        )
+        free = [v for v in axes if v not in fixed]
+        return tabulate(free, axes.__getitem__, lambda point: entry({**point, **fixed}))
 
     def gate(self, *gate: Any) -> int:
         if gate not in self.numbers:
@@ -523,11 +524,8 @@ class Question:
                 return self.all(self.beats(spec["model"], spec["label"], rival, binding) for rival in rivals)
             case "threshold", []:
                 terms = [self.monomial(whole(weight), names, binding) for weight, names in spec["terms"]]
-                key = (
-                    len(earlier),
-                    tuple(bound(name, binding) for _, names in spec["terms"] for name in names),
-                )
-                return self.comparison(key, lambda: Comparison(0, terms))
+                read = tuple(bound(name, binding) for _, names in spec["terms"] for name in names)
+                return self.comparison((len(earlier), read), lambda: Comparison(0, terms))
         raise ValueError("a formula is of no known form")
 
     def inside(self, name: str, values: Json) -> list[int]:
@@ -761,39 +759,52 @@ def greatest(
     return total + sum(max(table.entries.values()) for table in rest)
 
 
-Edge = tuple[int, int, int, tuple[int, ...]]
-"""A value, the block that it leads to, its weight, and what it adds to each sum."""
+Paths = tuple[int, tuple[int, ...], tuple[int, ...]]
+"""A set of partial inputs: their total weight, and the least and the greatest that they add to each sum."""
+Edge = tuple[int, int, Paths]
+"""A value, the block that it leads to, and itself as a path."""
 
 
-def trellis(
-    order: list[Variable], allowed: Allowed, weights: list[Table], sums: list[list[Table]]
-) -> list[list[list[Edge]]]:
-    """The edges of each level's blocks. A block is a joint value of the variables that later tables need."""
+def extend(a: Paths, b: Paths) -> Paths:
+    return a[0] * b[0], tuple(map(add, a[1], b[1])), tuple(map(add, a[2], b[2]))
+
+
+def merge(a: Paths, b: Paths) -> Paths:
+    return a[0] + b[0], tuple(map(min, a[1], b[1])), tuple(map(max, a[2], b[2]))
+
+
+def sign(low: int, least: int, high: int, most: int) -> bool | None:
+    """Whether every total of a prefix and a suffix is at least zero, or none is."""
+    return True if low + least >= 0 else False if high + most < 0 else None
+
+
+def trellis(order: list[Variable], allowed: Allowed, groups: list[list[Table]]) -> list[list[list[Edge]]]:
+    """The edges of each level's blocks. A block is a joint value of the variables that later tables need.
+
+    The first group of tables multiplies to the weight, and each other group adds to one sum.
+    """
     last = {v: level for level, v in enumerate(distinct(order, (str, tuple)))}
     levels = dict(last)
-    due: list[list[list[Table]]] = [[[] for _ in range(len(sums) + 1)] for _ in order]
-    for k, tables in enumerate([weights, *sums]):
+    due: list[list[list[Table]]] = [[[] for _ in groups] for _ in order]
+    for k, tables in enumerate(groups):
         for table in tables:
             end = max((levels[v] for v in table.scope), default=0)
             due[end][k].append(table)
             last.update((v, max(last[v], end)) for v in table.scope)
     frontier: list[Variable] = []
     blocks: dict[tuple[int, ...], int] = {(): 0}
-    edges = []
+    edges: list[list[list[Edge]]] = []
     for level, current in enumerate(order):
-        Work.spend(len(blocks) * len(allowed(current)) * (len(sums) + 1 + sum(map(len, due[level]))))
+        Work.spend(len(blocks) * len(allowed(current)) * (len(groups) + sum(map(len, due[level]))))
         scope, previous, blocks = [*frontier, current], blocks, {}
         frontier = [v for v in scope if last[v] > level]
-        rows = []
-        for block in previous:
-            row = []
-            for value in allowed(current):
-                point = dict(zip(scope, (*block, value), strict=True))
-                target = blocks.setdefault(tuple(point[v] for v in frontier), len(blocks))
-                own, *terms = ([table.at(point) for table in tables] for tables in due[level])
-                row.append((value, target, math.prod(own), tuple(map(sum, terms))))
-            rows.append(row)
-        edges.append(rows)
+        edges.append([[] for _ in previous])
+        for (block, row), value in product(previous.items(), allowed(current)):
+            point = dict(zip(scope, (*block, value), strict=True))
+            target = blocks.setdefault(tuple(point[v] for v in frontier), len(blocks))
+            factors, *terms = ([table.at(point) for table in tables] for tables in due[level])
+            sums = tuple(map(sum, terms))
+            edges[-1][row].append((value, target, (math.prod(factors), sums, sums)))
     return edges
 
 
@@ -802,76 +813,53 @@ def weigh(
 ) -> list[tuple[int, int]]:
     """For each target, a lower and an upper bound on the weight of the box's inputs that satisfy it.
 
-    The diagram only says which prefixes to merge, so any diagram is sound. A node of a block has the
-    total weight of its prefixes, and their least and greatest partial sums. An edge is settled once no
+    The diagram only says which prefixes to merge, so any diagram is sound. An edge is settled once no
     suffix can alter a target.
     """
     allowed, cone = cache(partial(question.allowed, box)), question.cone(targets)
     settled: dict[int, bool | None] = {}
     tracked: dict[int, Comparison] = {}
     for number in cone:
-        if (gate := question.gates[number])[0] == "sum":
-            tracked[number] = question.sums[gate[1]]()
-        elif gate[0] == "in":
-            test: dict[tuple[int, ...], int] = {(i,): (gate[2] >> i & 1) - 1 for i in allowed(gate[1])}
-            if len(set(test.values())) == 1:
-                settled[number] = 0 in test.values()
-            else:
-                tracked[number] = Comparison(0, [Table((gate[1],), test)])
+        kind, first, *rest = question.gates[number]
+        if kind == "in" and len(bits := {rest[0] >> i & 1 for i in allowed(first)}) == 1:
+            settled[number] = 1 in bits
+        elif kind != "and":
+            tracked[number] = question.as_sum(number)
 
     @cache
     def judge(truths: tuple[bool | None, ...]) -> tuple[bool | None, ...]:
         true = question.evaluate(cone, (settled | dict(zip(tracked, truths, strict=True))).__getitem__)
         return tuple(True if target in true else False if ~target in true else None for target in targets)
 
-    edges = trellis(
-        [*map(variable, diagram["order"])], allowed, weights, [c.tables for c in tracked.values()]
-    )
+    order, zeros = [*map(variable, diagram["order"])], (0,) * len(tracked)
+    edges = trellis(order, allowed, [weights, *(comparison.tables for comparison in tracked.values())])
     require(edges, "a diagram has no levels")
-    suffixes = [[(1, (0,) * len(tracked), (0,) * len(tracked))]]
+    suffixes: list[list[Paths]] = [[(1, zeros, zeros)]]
     for rows in reversed(edges[1:]):
         after = suffixes[-1]
-        suffixes.append([])
-        for row in rows:
-            floors = zip(*(map(add, e[3], after[e[1]][1]) for e in row), strict=True)
-            ceilings = zip(*(map(add, e[3], after[e[1]][2]) for e in row), strict=True)
-            suffixes[-1].append(
-                (sum(e[2] * after[e[1]][0] for e in row), tuple(map(min, floors)), tuple(map(max, ceilings)))
-            )
+        suffixes.append([reduce(merge, (extend(edge, after[to]) for _, to, edge in row)) for row in rows])
     start = tuple(comparison.constant for comparison in tracked.values())
-    nodes: dict[tuple[Json, int], tuple[int, tuple[int, ...], tuple[int, ...]]] = {(0, 0): (1, start, start)}
+    nodes: dict[tuple[Json, int], Paths] = {(0, 0): (1, start, start)}
     totals: Counter[tuple[bool | None, ...]] = Counter()
     for layer, rows, after in zip(diagram["layers"], edges, reversed(suffixes), strict=True):
         Work.spend(len(nodes) * len(rows[0]) * (1 + len(tracked)))
         previous, nodes = nodes, {}
         ended: Counter[tuple[tuple[bool | None, ...], int]] = Counter()
-        for (node, block), (weight, lows, highs) in previous.items():
-            for value, target, factor, terms in rows[block]:
-                low, high, (_, least, most) = (
-                    tuple(map(add, lows, terms)),
-                    tuple(map(add, highs, terms)),
-                    after[target],
-                )
-                truths = judge(tuple(map(sign, low, least, high, most)))
+        for (node, block), prefixes in previous.items():
+            for value, to, edge in rows[block]:
+                weight, low, high = paths = extend(prefixes, edge)
+                truths = judge(tuple(map(sign, low, after[to][1], high, after[to][2])))
                 if None not in truths or (child := layer[node][value]) is None:
-                    ended[truths, target] += weight * factor
-                elif other := nodes.get((child, target)):
-                    merged = tuple(map(min, low, other[1])), tuple(map(max, high, other[2]))
-                    nodes[child, target] = (other[0] + weight * factor, *merged)
-                elif factor:
-                    nodes[child, target] = (weight * factor, low, high)
-        for (truths, target), weight in ended.items():
-            totals[truths] += weight * after[target][0]
-    totals[(None,) * len(targets)] += sum(node[0] for node in nodes.values())
+                    ended[truths, to] += weight
+                elif weight:
+                    nodes[child, to] = merge(other, paths) if (other := nodes.get((child, to))) else paths
+        for (truths, to), weight in ended.items():
+            totals[truths] += weight * after[to][0]
+    totals[(None,) * len(targets)] += sum(weight for weight, _, _ in nodes.values())
     return [
         (sum(w for t, w in totals.items() if t[i]), sum(w for t, w in totals.items() if t[i] is not False))
         for i in range(len(targets))
     ]
-
-
-def sign(low: int, least: int, high: int, most: int) -> bool | None:
-    """Whether every total of a prefix and a suffix is at least zero, or none is."""
-    return True if low + least >= 0 else False if high + most < 0 else None
 
 
 # 5. Claims
@@ -948,11 +936,9 @@ def pairs(question: Question, texts: list[str]) -> tuple[Binding, int, str]:
         order = partition(name, spec["order"]) if "order" in spec else [*numeric(cells)]
         order = order[::-1] if spec.get("decreasing") else order
         steps, moved = [cells.index(value) for value in order], (name, None)
-        later = q.any(
-            q.all([q.among(name, [v]), q.among(moved, steps[i + 1 :])]) for i, v in enumerate(steps)
-        )
+        moves = (q.all([q.among(name, [v]), q.among(moved, steps[i + 1 :])]) for i, v in enumerate(steps))
         path = " -> ".join(map(spell, order))
-        return {name: None}, later, f"no move of {quoted(name)} alone along {path} loses"
+        return {name: None}, q.any(moves), f"no move of {quoted(name)} alone along {path} loses"
 
     def differs(name: str) -> int:
         return q.any(q.all([q.among(name, [v]), ~q.among((name, None), [v])]) for v in q.allowed({}, name))
@@ -1058,9 +1044,8 @@ def number(question: Question, evidence: Json, say: Say) -> tuple[Interval, str]
         source = "the uniform distribution" if under is None else quoted(under)
         count = f"the number of inputs over {listed(q.cells)} with {text}"
         text = count if counting else f"P({text}) under {source}"
-    (low, high), (least, most) = (
-        (max(s[i][0] for s in sweeps), min(s[i][1] for s in sweeps)) for i in (0, 1)
-    )
+    low, least = (max(sweep[i][0] for sweep in sweeps) for i in (0, 1))
+    high, most = (min(sweep[i][1] for sweep in sweeps) for i in (0, 1))
     require(low + least > 0, "no input is shown to meet the assumptions")
     if counting:
         return (Fraction(low), Fraction(high)), text
@@ -1295,9 +1280,8 @@ def report(certificate: Json, files: list[tuple[str, str]]) -> int:
     matches = [confirm(models, option, argument, print) for option, argument in files]
     for name, model in models.items():
         print(f"Model {quoted(name)} is {model.describe()}")
-        print(
-            f"  its tables {'match the' if any(name in m for m in matches) else 'are matched with no'} file"
-        )
+        matched = any(name in names for names in matches)
+        print("  its tables match the file" if matched else "  its tables are not confirmed by a file")
     for position, claim in enumerate(certificate["claims"], 1):
         print(f"Claim {position}")
         result = check(claim, models, lambda line: print(f"  {line}"))
@@ -1312,9 +1296,7 @@ def report(certificate: Json, files: list[tuple[str, str]]) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Without `arguments` it runs as the program, and so confines the whole process."""
-    statuses = (
-        "Exit status: 0 confirmed; 1 wrong evidence, refuted or another model; 2 damaged; 3 no evidence."
-    )
+    statuses = "Exit status: 0 confirmed, 1 wrong, refuted or another model, 2 damaged, 3 no evidence."
     parser = argparse.ArgumentParser("kcshell-check", None, "Check a kcshell certificate.", statuses)
     option = parser.add_argument
     option("certificate", type=Path)
