@@ -11,7 +11,6 @@ from kcshell.budget import Budget
 from kcshell.models.estimates import Estimate, SpreadEstimate
 from kcshell.models.features import Feature, Instance
 from kcshell.models.table import Identified, Table
-from kcshell.reasoning.evidence import Proof
 
 Domain = Mapping[str, tuple[str, ...]]
 """The values that an answer ranges over, by feature."""
@@ -76,15 +75,11 @@ class Witness:
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict(Answer):
-    """Where it rests on there being no witness, `proofs` has the evidence.
-
-    `about` is its question, as an `asked.Inquiry`. Neither is saved.
-    """
+    """`about` is its question, as an `asked.Inquiry`. It is not saved."""
 
     outcome: Outcome
     witnesses: tuple[Witness, ...] = ()
     domain: Domain = field(default_factory=dict, repr=False)
-    proofs: tuple[Proof, ...] = field(default=(), repr=False, compare=False)
     about: Any = field(default=None, repr=False, compare=False)
 
     def __bool__(self) -> bool:

@@ -27,7 +27,6 @@ from kcshell.reasoning.auditing.policies import (
 )
 from kcshell.reasoning.auditing.property_methods import METHODS, WALKING_SECONDS, Audit, OwnTables
 from kcshell.reasoning.auditing.results import PropertyVerdict
-from kcshell.reasoning.evidence import NoGain, Proof
 from kcshell.reasoning.formulas import Formula, all_of, models_in
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.coverage import (
@@ -132,8 +131,7 @@ def _decide(claim: Property, budget: Budget) -> PropertyVerdict:
         require_pair(claim, budget)
         noun = "formula" if isinstance(claim.subject, Formula) else "model"
         note = f"the {noun} ignores {claim.quoted_names}: it has no such input"
-        proof = Proof(claim.space.features, NoGain([feature.name for feature in claim.varied], claim.labels))
-        return PropertyVerdict(outcome=Outcome.HOLDS, notes=(note,), method=OwnTables.name, proofs=(proof,))
+        return PropertyVerdict(outcome=Outcome.HOLDS, notes=(note,), method=OwnTables.name)
     found = settle(METHODS, audit := Audit(claim, budget), budget)
     if found.witness is None:
         notes, labels = [], range(len(outcome_formulas(claim.subject)))
@@ -141,9 +139,7 @@ def _decide(claim: Property, budget: Budget) -> PropertyVerdict:
             notes = [
                 f"the model ignores these changes of {claim.quoted_names}: none moves the odds of a label"
             ]
-        return PropertyVerdict(
-            outcome=Outcome.HOLDS, notes=tuple(notes), method=found.method, proofs=found.evidence or ()
-        )
+        return PropertyVerdict(outcome=Outcome.HOLDS, notes=tuple(notes), method=found.method)
     brief = budget.within(WALKING_SECONDS)
     first, second = with_known_values(
         found.witness,

@@ -85,7 +85,9 @@ def _claim(stated: Stated, names: Names, budget: Budget, rows: bool) -> Json:
 
             claim = compare(stated.relation, names, budget, rows)
             _require_checkable(claim.get("numbers", ()), names)
-            return head | claim | head
+            if claim["outcome"] != head["outcome"]:
+                raise _contradicted(stated)
+            return head | claim
         _require_checkable([(posed := pose_verdict(verdict, names)).spec], names)
         question = posed.spec
         if verdict.witnesses:
@@ -97,10 +99,12 @@ def _claim(stated: Stated, names: Names, budget: Budget, rows: bool) -> Json:
     except (BudgetError, MemoryError):
         reason = _PAST_BUDGET
     except CounterexampleError as error:
-        raise AssertionError(
-            f"`{stated.text}` was answered wrongly, for certifying found a counterexample"
-        ) from error
+        raise _contradicted(stated) from error
     return head | question | {"evidence": None, "reason": reason}
+
+
+def _contradicted(stated: Stated) -> AssertionError:
+    return AssertionError(f"`{stated.text}` was answered wrongly, for its evidence shows the opposite")
 
 
 def _require_checkable(questions: Sequence[Json], names: Names) -> None:

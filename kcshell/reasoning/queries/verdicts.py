@@ -47,7 +47,7 @@ def search(formula: Formula, given: Formula, budget: Budget, space: Space | None
             require_consistent(given, budget, space)
     except BudgetError as error:
         return replace(verdict, outcome=Outcome.UNKNOWN, notes=(str(error),))
-    return replace(verdict, method=found.method, proofs=(found.evidence,) if found.evidence else ())
+    return replace(verdict, method=found.method)
 
 
 def sat(formula: Formula, given: Formula, budget: Budget, tables: Sequence[Table] = ()) -> Verdict:
@@ -81,9 +81,7 @@ def sat(formula: Formula, given: Formula, budget: Budget, tables: Sequence[Table
                 about=verdict.about,
             )
     except BudgetError as error:
-        return replace(
-            verdict, outcome=Outcome.UNKNOWN, witnesses=(), proofs=(), method="", notes=(str(error),)
-        )
+        return replace(verdict, outcome=Outcome.UNKNOWN, witnesses=(), method="", notes=(str(error),))
     return verdict
 
 

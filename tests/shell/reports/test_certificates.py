@@ -284,6 +284,18 @@ def test_a_false_holds_is_a_loud_error(check, monkeypatch, capsys):
     assert check()[0] == 3
 
 
+def test_a_false_comparison_is_a_loud_error(check, monkeypatch):
+    from kcshell.shell.commands import claims
+
+    def decide(relation, *_):
+        return kc.Verdict(outcome=kc.Outcome.HOLDS), relation
+
+    monkeypatch.setattr(claims, "decide", decide)
+    with pytest.raises(AssertionError, match="answered wrongly"):
+        kc.Shell().run(f"{TAN}; assert prob m == approve >= 0.99", certify="c.json")
+    assert check()[0] == 3
+
+
 def test_the_budget_and_the_report(certify, monkeypatch):
     script = (
         TAN,
