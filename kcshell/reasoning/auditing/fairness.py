@@ -1,6 +1,6 @@
 """`fairness`: how often each group gets a label, and how often the group alone decides."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -11,16 +11,20 @@ from kcshell.models.evaluation import CONFIDENCE
 from kcshell.models.features import Feature
 from kcshell.models.splits import overlap
 from kcshell.models.table import Table
-from kcshell.reasoning.auditing.fairness_bounds import FairnessQuery
+from kcshell.reasoning.auditing.disparities import Disparity
+from kcshell.reasoning.auditing.fairness_bounds import FairnessQuery, SpreadQuery
 from kcshell.reasoning.auditing.fairness_rows import CountedGroups, count, events
 from kcshell.reasoning.auditing.groups import NO_MOVE, UNREAD, Grouping, Moves, group_notes, rows_within
 from kcshell.reasoning.auditing.policies import Decider, class_of, outcome_of, require_meaning, training_of
-from kcshell.reasoning.auditing.results import Fairness
+from kcshell.reasoning.auditing.results import Fairness, Group
 from kcshell.reasoning.formulas import Decision, Formula, member
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.consistency import require_consistent
+from kcshell.reasoning.queries.quantities import ProbabilityQuery
 from kcshell.reasoning.results import Quantity
 from kcshell.reasoning.solving.rows import RowEvaluator
+
+_MOST_CERTIFIED_GROUPS = 64
 
 
 @dataclass(frozen=True)
@@ -80,10 +84,34 @@ def fairness(
     altered = None
     if column is None:
         altered, remarks = _altered_rows(Moves.of(model, grouping, given), rows)
+        if len(names) <= _MOST_CERTIFIED_GROUPS and counts.keys() <= (groups := grouping.formulas()).keys():
+            found = _with_queries(found, FairnessQuery(decision, given, under, seed), groups)
     if found.gaps and (training := training_of(model)) and training is not under:
         seen, what = overlap(rows.table, training)
         notes = (*notes, *[f"{what}, so the error rates are optimistic"] * bool(seen))
     return replace(found, altered=altered, notes=(*notes, *found.notes, *remarks, *rows.notes))
+
+
+def _with_queries(found: Fairness, query: FairnessQuery, groups: Mapping[str, Formula]) -> Fairness:
+    """Tells the label's rates and their disparities what they are `about`, for a certificate."""
+
+    def spread(number: Quantity, kind: Disparity, names: Iterable[str]) -> Quantity:
+        return replace(number, about=SpreadQuery(query, {name: groups[name] for name in names}, number, kind))
+
+    def told(name: str, group: Group) -> Group:
+        about = ProbabilityQuery(query.decision, query.given & groups[name], query.under, None)
+        rate, ratio = group.rates["rate"], group.ratio
+        if ratio and found.reference is not None and name != found.reference:
+            ratio = spread(ratio, "quotient", [name, found.reference])
+        return replace(group, rates={**group.rates, "rate": rate and replace(rate, about=about)}, ratio=ratio)
+
+    compared = [name for name in found.groups if name not in found.set_aside]
+    return replace(
+        found,
+        groups={name: told(name, group) for name, group in found.groups.items()},
+        difference=spread(found.difference, "difference", compared),
+        ratio=found.ratio and spread(found.ratio, "ratio", compared),
+    )
 
 
 def _recorded(name: str, label: str | None, under: object) -> Formula:

@@ -98,9 +98,9 @@ def _enclosed(expression: Json, ends: Sequence[Ends]) -> Ends | None:
 
 
 def _wanted(gap: Json, ends: list[Ends], relation: Relation) -> tuple[list[tuple[int, int]], float]:
-    """The ends that keep the gap between the sides from its own side of zero, and by what factor they must close.
+    """The ends that keep the sides' difference from its side of zero, and by what factor they must close in.
 
-    An end is a number's place, with 0 for the lower or 1 for the upper. The factor is infinite for equal sides.
+    An end is a number's place, and 0 for the lower or 1 for the upper. For equal sides the factor is infinite.
     """
     (left, right), now = relation.sides, _enclosed(gap, ends)
     if left and right and left[0] <= right[1] and right[0] <= left[1]:
@@ -232,9 +232,12 @@ class _Rows(_Number):
         readable = codes.min(axis=1) >= 0
         rows, counts = (part.tolist() for part in np.unique(codes[readable], axis=0, return_counts=True))
         unread, cone, found = int((~readable).sum()), circuit.cone(targets), [0, 0]
+        fixed = {
+            variable: mask.bit_length() - 1 for variable, mask in circuit.masks.items()
+        }  # by quantifiers
         for row, count in zip(rows, counts, strict=True):
             budget.check()
-            true = circuit.truths(cone, dict(zip(space.features, row, strict=True)))
+            true = circuit.truths(cone, fixed | dict(zip(space.features, row, strict=True)))
             found = [total + count * (target in true) for total, target in zip(found, targets, strict=True)]
         self.parts = [(Fraction(total), Fraction(total + unread)) for total in found]
         listed = [[row, count] for row, count in zip(rows, counts, strict=True)]
