@@ -42,8 +42,8 @@ def near_the_edge(claims, model):
     """A minimal reason is a claim that only just holds, and with a value less it only just fails."""
     chooser = claims.random
     instance = {name: chooser.choice(own) for name, own in claims.values.items()}
-    reason = kc.why(model, instance)
-    names = [condition.feature.name for condition in reason.rules[0].conditions]
+    reason = kc.why(model, {name.strip("`"): value for name, value in instance.items()})
+    names = [f"`{condition.feature.name}`" for condition in reason.rules[0].conditions]
     tests = [f"{name} == {instance[name]}" for name in chooser.sample(names, len(names))]
     for kept in (tests, tests[1:], tests[2:]):
         term, decision = " & ".join(kept) or "true", f"{claims.model()} == {reason.decision}"
@@ -59,7 +59,7 @@ def large_script(seed, folder, size=None):
         lines, model = public(chooser, WIDE[seed // 2 % len(WIDE)])
     else:
         lines, model = synthetic(chooser, folder, size or chooser.choice([60, 60, 100, 200, 400, 1000]))
-    values = {feature.name: list(feature.values) for feature in model.features}
+    values = {f"`{feature.name}`": list(feature.values) for feature in model.features}
     claims = Claims(chooser, list(model.labels), values, [], ["m", "uniform"])
     lines += ["set timeout 3", *near_the_edge(claims, model), *(claims.verdict() for _ in range(8))]
     if len(values) <= 100:

@@ -30,21 +30,22 @@ def test_no_alteration_gets_a_wrong_outcome_past_the_checker(certificates, tmp_p
 
 
 @pytest.mark.parametrize(
-    "problem",
+    ("part", "problems"),
     [
-        "the scores are not those of the model's tables; rounding could decide a tie",
-        "a bound is not below 0",
-        "the witness is not one",
-        "the bounds do not decide the comparison that way",
+        ("ties", {"the scores are not those of the model's tables", "rounding decides ties"}),
+        ("tables", {"a bound is not below 0"}),
+        ("assumptions", {"no input is shown to meet the assumptions"}),
+        ("evidence", {"the witness is not one"}),
+        ("claims", {"the bounds do not decide the comparison that way"}),
     ],
 )
-def test_the_alterations_fool_a_checker_that_overlooks_one_problem(certificates, tmp_path, problem):
+def test_the_alterations_fool_a_checker_that_overlooks_a_problem(certificates, tmp_path, part, problems):
     lenient = ModuleType("lenient")
     exec(Path(kcshell_check.__file__).read_text("utf-8"), vars(lenient))
     require = lenient.require
-    lenient.require = lambda condition, text: require(condition or text in problem, text)
+    lenient.require = lambda condition, text: require(condition or text in problems, text)
     with pytest.raises(FooledError):
-        try_alterations(certificates, 1000, 0, tmp_path, lenient)
+        try_alterations(certificates, 1000, 0, tmp_path, lenient, {part: 1})
 
 
 def test_the_checker_accepts_the_evidence_about_a_model_too_large_to_enumerate(tmp_path):

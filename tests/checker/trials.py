@@ -66,11 +66,11 @@ def altered(certificates, part, chooser, checker):
     return None
 
 
-def try_alterations(certificates, count, seed, folder, checker=kcshell_check):
+def try_alterations(certificates, count, seed, folder, checker=kcshell_check, shares=SHARES):
     """Counts (part altered, standing, exit status, whether the checker vouched). It catches no error."""
     chooser, tally = random.Random(seed), Counter()
     while tally.total() < count:
-        (part,) = chooser.choices(list(SHARES), list(SHARES.values()))
+        (part,) = chooser.choices(list(shares), list(shares.values()))
         checker.Work.left = 10**8
         if result := altered(certificates, part, chooser, checker):
             certificate, found = result
