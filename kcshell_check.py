@@ -270,6 +270,8 @@ class Model:
         self.labels, self.features = distinct(spec.get("labels", [])), distinct(spec.get("features", []))
         self.observed = frozenset(self.features)
         self.ranks = self.labels[:: {"last": 1, "first": -1}[spec.get("ties", "last")]]
+        if self.labels and "points" not in spec and "scores" not in spec:
+            require(self.variables[spec["class"]]["values"] == self.labels, "the labels are not the class's")
         mixed = "points" in spec and ("scores" in spec or spec.get("threshold") or self.ranks != self.labels)
         require(not mixed, "a scorecard has no scores, threshold or tie rule of its own")
 
@@ -355,7 +357,6 @@ class Model:
         if "scores" in self.spec:
             return self.by_label(self.spec["scores"], lambda score: round(exact(score) * ONE))
         target, hidden = self.spec["class"], distinct(self.spec["rounded"].get("hidden", []))
-        require(self.variables[target]["values"] == self.labels, "the labels are not the values of the class")
         require(not {target, *hidden} & self.observed and target not in hidden, "a variable has two roles")
 
         def logs(table: Table) -> Table:

@@ -164,6 +164,10 @@ def test_an_altered_model_is_not_confirmed(check, path, value):
     assert check(valid(), m=model)[0] in (1, 2)
 
 
+def test_a_label_cannot_be_left_out(check):
+    assert check(valid(steps=[], formula=1), m=network() | {"labels": ["yes"]})[0] == 2
+
+
 def test_a_scorecard_reaches_its_cutoff_on_a_tie(check):
     assert check(valid(), m=CARD)[0] == 0
     assert check(valid(), m=CARD | {"cutoff": 3})[0] == 1
@@ -285,6 +289,13 @@ def test_memory_is_limited_and_a_closed_pipe_is_quiet(write):
     done = subprocess.run([*PROGRAM, write(certificate(valid()))], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert done.returncode != 0 and done.stderr == b""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the limits are the system's")
+def test_work_that_counts_no_steps_is_stopped():
+    code = "import kcshell_check; kcshell_check.confine(1, 4096); pow(7, 10**9)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, cwd=Path(PROGRAM[-1]).parent)
+    assert done.returncode == 2 and b"too much work" in done.stderr
 
 
 def imported(path):
