@@ -341,6 +341,15 @@ def test_from_a_shell(check):
     assert check() == (3, ["NO EVIDENCE"])
 
 
+@pytest.mark.parametrize(
+    ("example", "confirmed", "others"),
+    [("by_hand", 2, 0), ("scorecard_audit", 4, 0), ("release_gate", 8, 1), ("loan_audit", 4, 1)],
+)
+def test_the_examples(kcshell, check, example, confirmed, others):
+    assert kcshell("--certify", "c.json", "--certify-rows", f"examples/{example}.kc").status == 0
+    assert sorted(check()[1]) == ["CONFIRMED"] * confirmed + ["NO EVIDENCE"] * others
+
+
 def test_version_1_is_still_confirmed(check):
     status, words = check(Path(__file__).parents[1] / "saved" / "certificate-1.json")
     assert (status, words) == (0, ["CONFIRMED"] * 7)
