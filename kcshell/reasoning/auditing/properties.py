@@ -10,7 +10,7 @@ from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.estimates import Estimate
 from kcshell.models.features import Feature
 from kcshell.models.table import Table
-from kcshell.reasoning.asked import Inquiry, AskedIndependence, AskedMonotonicity
+from kcshell.reasoning.asked import AskedIndependence, AskedMonotonicity, Inquiry
 from kcshell.reasoning.auditing.changes import Property, independence, monotonicity
 from kcshell.reasoning.auditing.pairs import (
     checked_pair,

@@ -46,8 +46,8 @@ Conjunction = frozenset[int]
 _FALSE, _TRUE, _OPEN, _IDLE = range(4)
 """The truth of a gate on a prefix. An idle one no longer bears on any target."""
 
-MOST_STEPS, _MOST_AT_ONCE = 25 * 10**6, 2**22
-"""Of the checker's work: a quarter of what it allows a file, and what it allows a level."""
+MOST_STEPS = 25 * 10**6
+"""The checker's work on one diagram, which is about half a minute."""
 
 _MOST_CONJUNCTIONS = 32
 _POINTS, _FLOOR = 128, 1e-12
@@ -191,8 +191,12 @@ class Sweeper:
         zeros = Comparison(0, tuple(Term(scope, (t > 0) - 1) for scope, t in tables if not t.all()))
         measure = Measure(tuple(Factor.of(scope, table, None) for scope, table in logs))
         self.trellis = build_trellis(self.layout, [*comparisons.values(), zeros], budget, measure)
-        if 3 * max(layer.size for layer in self.trellis.weights) > _MOST_AT_ONCE:
-            raise BudgetError("the diagram would take too long to check")
+        scopes = [term.scope for each in comparisons.values() for term in each.terms] + [s for s, _ in tables]
+        due = Counter(max(map(self.layout.levels.__getitem__, scope), default=0) for scope in scopes)
+        self.trellis_steps = sum(
+            edges.size * (len(comparisons) + 1 + due[level])
+            for level, edges in enumerate(self.trellis.targets)
+        )
         self.paths, self.judge = Paths(self.trellis), cache(self._judge)
         self._mergers: dict[Guide, _Merger] = {}
         self._exact: dict[int, Diagram] = {}
@@ -219,9 +223,11 @@ class Sweeper:
         graph = PrimalGraph(arities, scopes | {factor.scope for factor in measure.factors})
         layout = narrow_layout(graph, self.budget)
         layout = tuned_layout(graph, layout, comparisons, measure, _TUNING_GAP, self.budget, diagrams=False)
-        if hub is None:
-            return layout
-        return VariableOrder((hub, *layout.names), (len(self.allowed[hub]), *layout.arities))
+        # The checker's blocks keep a table's other variables until its last, even if that has only one value.
+        names = sorted(
+            [*([] if hub is None else [hub]), *layout.names], key=lambda n: len(self.allowed[n]) > 1
+        )
+        return VariableOrder(tuple(names), tuple(len(self.allowed[name]) for name in names))
 
     def _judge(self, atoms: tuple[int, ...]) -> tuple[int, ...]:
         """The truths of the targets, and then of the tracked gates, idle unless a target rests on them."""
@@ -315,13 +321,14 @@ class Sweeper:
         states = _States(np.zeros(1, np.int32), mass, trellis.start[None], trellis.start[None], roots)
         layers: list[Indices] = []
         totals: dict[tuple[int, ...], Any] = Counter()
-        steps = 0
+        steps = self.trellis_steps
         for level, arity in enumerate(self.layout.arities):
             if not len(states.blocks):
                 break
-            work = max(len(states.blocks), 3 * trellis.widths[level]) * arity * (len(self.columns) + 1)
-            self.budget.reserve(64 * work + 4 * (steps := steps + work), "the diagram")
-            if steps > most or work > _MOST_AT_ONCE:
+            work = len(states.blocks) * arity * (len(self.columns) + 1)
+            steps += work
+            self.budget.reserve(100 * work + 4 * steps, "the diagram")
+            if steps > most:
                 raise BudgetError("the diagram would take too long to check")
             states = self._expanded(level, states, exact)
             sure = add(states.lows, self.paths.least[level + 1][states.blocks]) >= 0

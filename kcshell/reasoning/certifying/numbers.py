@@ -100,7 +100,7 @@ def _enclosed(expression: Json, ends: Sequence[Ends]) -> Ends | None:
 def _wanted(gap: Json, ends: list[Ends], relation: Relation) -> tuple[list[tuple[int, int]], float]:
     """The ends that keep the sides' difference from its side of zero, and by what factor they must close in.
 
-    An end is a number's place, and 0 for the lower or 1 for the upper. For equal sides the factor is infinite.
+    An end is a number's place, and 0 for the lower or 1 for the upper. Equal sides give an infinite factor.
     """
     (left, right), now = relation.sides, _enclosed(gap, ends)
     if left and right and left[0] <= right[1] and right[0] <= left[1]:
@@ -271,7 +271,7 @@ class _Weighed(_Number):
         self._refuting = [self._sweeper.guide(~target) for target in targets]
         self._latest: dict[Guide, tuple[float, int]] = {}
         self._sweeps: list[Sweep] = []
-        self._effort, self._finished = _FIRST_EFFORT, False
+        self._effort, self._finished = min(_FIRST_EFFORT + self._sweeper.trellis_steps, MOST_STEPS), False
         self.parts = [(Fraction(0), Fraction(self._sweeper.inputs if kind == "count" else 1))] * 2
 
     def refine(self, ends: Sequence[int], shortfall: float) -> bool:
@@ -285,7 +285,11 @@ class _Weighed(_Number):
             guides += [(self._refuting, self._proving)[end][1] for end in ends]
         # Equal sides need exact diagrams, unless a quick one shows that a part is empty.
         tight, before = shortfall == math.inf, self._effort
-        tried = [self._sweep(g, shortfall) for g in dict.fromkeys(guides) if not tight or before < 10**6]
+        tried = [
+            self._sweep(g, shortfall)
+            for g in dict.fromkeys(guides)
+            if not tight or before < 10**6 or not self._sweeps
+        ]
         largest = max((sweep.steps for sweep in self._sweeps), default=0)
         self._effort = min(8 * before if tight else max(2 * before, largest), MOST_STEPS)
         return any(tried) or (tight and before < self._effort)
@@ -304,7 +308,11 @@ class _Weighed(_Number):
         """Dividing the price by f divides the gap by about f^0.4, and multiplies the size by up to f^0.7."""
         levels = len(self._sweeper.layout)
         price, steps = self._latest.get(guide, (0.2 / levels, 0))
-        factor = 30 if steps < 500 * levels else min(max(1.2 * shortfall**2.5, 2), 12)
+        factor = (
+            30
+            if steps < 500 * levels + self._sweeper.trellis_steps
+            else min(max(1.2 * shortfall**2.5, 2), 12)
+        )
         if (factor := min(factor, (MOST_STEPS / max(steps, 1)) ** (1 / 0.7))) < 1.5:
             return False
         try:
@@ -345,7 +353,7 @@ def _box(circuit: Circuit) -> Box:
 
 
 def _distribution(under: Classifier | Network, posed: Posed) -> tuple[list[Weights], str | None]:
-    """The tables that bear on the question, over its cells, and the commonest parent that it does not read."""
+    """The tables that bear on the question, over its cells, and the commonest parent outside it."""
     features = posed.space.features
     variables = ancestral(under.network if isinstance(under, Classifier) else under, [*features])
     positions = {}

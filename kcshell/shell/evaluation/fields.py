@@ -166,7 +166,9 @@ def _part(quantity: Quantity, rest: tuple[str, ...], value: object) -> Quantity 
     if rest[1 if trusted else 0 :] not in (("lower",), ("upper",)):
         return None
     end = replace(quantity, estimate=None, refine=None, about=None)
-    if quantity.exact or not quantity.met:
+    if quantity.exact:
+        return replace(end, about=quantity.about or quantity.refine)
+    if not quantity.met:
         return end
     number = _number(value)
     assert number is not None

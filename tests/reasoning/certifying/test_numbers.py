@@ -6,7 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
-import pandas
+import pandas as pd
 import pytest
 from hypothesis import assume, given, settings, strategies
 
@@ -128,7 +128,7 @@ def loans(request):
 def test_both_ends_past_the_reach_of_exact_diagrams():
     random = np.random.default_rng(0)
     rows = random.integers(0, 2, (400, 1)) ^ (random.random((400, 51)) < 0.4)
-    model = kc.learn(pandas.DataFrame(rows).add_prefix("x"), "x0")
+    model = kc.learn(pd.DataFrame(rows).add_prefix("x"), "x0")
     found = kc.prob(kc.decides(model, model.labels[0]), eps=0.005)
     assert shown(found, ">", found.lower - 0.02)
     assert not shown(found, ">", found.upper + 0.02)
