@@ -217,8 +217,8 @@ class Totals:
         return potentials, dict(zip(names, path.tolist(), strict=True))
 
 
-def best_multipliers(values: Sequence[Sequence[int]]) -> list[int] | None:
-    """Multipliers that make the greatest total of these rows least, if that is below zero.
+def best_multipliers(values: Sequence[Sequence[int]]) -> tuple[list[int], list[int]]:
+    """Multipliers that make the greatest total of these rows least, if below zero, and the rows that bind.
 
     This is the master problem of Kelley's cutting-plane method (1960). A row has each comparison's sum at an input.
     """
@@ -235,6 +235,7 @@ def best_multipliers(values: Sequence[Sequence[int]]) -> list[int] | None:
         [1],
         [(0, None)] * count + [(None, None)],
     )
-    if not solved.success or solved.fun >= 0:
-        return None
-    return [round(weight) for weight in np.maximum(solved.x[:-1], 0) / norms * norms.max() * 2**24]
+    if not solved.success:
+        return [], []
+    weights = np.maximum(solved.x[:-1], 0) / norms * norms.max() * 2**24
+    return [*map(round, weights)] if solved.fun < 0 else [], np.flatnonzero(solved.ineqlin.marginals).tolist()

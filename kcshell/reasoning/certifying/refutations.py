@@ -9,7 +9,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
@@ -20,7 +20,8 @@ from kcshell.reasoning.certifying.questions import Posed
 
 _MOST_WORK = 3 * 10**7
 _MOST_CASES = 20_000
-_CASES_BEFORE_A_DIAGRAM = 24
+_TURNS = ((24, 2**21), (1000, 2**30))
+"""Where no bound closes a case: so many splits on values, and then a diagram of so many bytes, in turn."""
 _CUTS = 30
 _INPUTS_KEPT = 24
 _LARGEST_CONSTRAINT = 2**10
@@ -42,11 +43,15 @@ class _TooManyCasesError(NoEvidenceError):
 
 @dataclass
 class _Case:
-    """`true` has the literals known, in the order of their discovery. Bounds take in the `constraints`."""
+    """`true` has the literals known, in the order of their discovery.
+
+    Bounds take in the `constraints`, and first try the `multipliers` that did best in the enclosing case.
+    """
 
     box: Box
     true: dict[int, None]
     constraints: tuple[int, ...] = ()
+    multipliers: dict[int, int] | None = None
 
 
 @dataclass
@@ -147,7 +152,7 @@ class _Refuter:
                 reference, named = self.circuit.reference(literal)
                 step, self.work = {"case": reference}, self.work + 6 * len(self.circuit.gates)
                 for own in (~literal, literal):
-                    child = _Case(dict(case.box), dict(case.true), case.constraints)
+                    child = replace(case, box=dict(case.box), true=dict(case.true))
                     step[branch := "true" if own == named else "false"] = None
                     if self._propagate(child, own):
                         pending.append((step, branch, child))
@@ -155,21 +160,21 @@ class _Refuter:
         return top["tree"]
 
     def _without_bound(self, case: _Case) -> Json:
-        """A few splits on values if those will do, or else a diagram, or else many splits."""
-        work = self.work
-        with suppress(_TooManyCasesError):
-            return self._tree(
-                case, diagrams=False, most=min(self.cases + _CASES_BEFORE_A_DIAGRAM, _MOST_CASES)
-            )
-        self.work = work
+        """Splits on values, or a diagram, whichever is first small enough."""
         from kcshell.reasoning.certifying.diagrams import absence  # numba is slow to import
 
-        with suppress(BudgetError):
-            if diagram := absence(
-                self.circuit, sums := self._sums(case), case.box, self.circuit.budget.share(0.5)
-            ):
-                self.work += 8 * sum(len(layer) * len(layer[0]) for layer in diagram["layers"] if layer)
-                return {"diagram": diagram, "of": [self.circuit.reference(literal)[0] for literal in sums]}
+        circuit, sums, work = self.circuit, self._sums(case), self.work
+        for cases, memory in _TURNS:
+            with suppress(_TooManyCasesError):
+                return self._tree(case, diagrams=False, most=min(self.cases + cases, _MOST_CASES))
+            self.work, budget = (
+                work,
+                replace(circuit.budget.share(0.3), memory=min(memory, circuit.budget.memory)),
+            )
+            with suppress(BudgetError):
+                if diagram := absence(circuit, sums, case.box, budget):
+                    self.work += 8 * sum(len(layer) * len(layer[0]) for layer in diagram["layers"] if layer)
+                    return {"diagram": diagram, "of": [circuit.reference(literal)[0] for literal in sums]}
         return self._tree(case, diagrams=False)
 
     def _sums(self, case: _Case) -> list[int]:
@@ -250,20 +255,19 @@ class _Refuter:
         penalties = {
             literal: _PENALTY for literal in case.constraints if any(totals.spreads(literal).values())
         }
-        guesses, tried = self._guesses(sums), []
+        guesses, tried, binding, least = self._guesses(case, sums), [], [], math.inf
         for _ in range(_CUTS + len(sums)):
             self.circuit.budget.check()
             rows = [self._values(trial, sums) for trial in trials]
             alone = [{s: 1} for j, s in enumerate(sums) if all(row[j] < 0 for row in rows)]
             if untried := [guess for guess in (*alone, *guesses) if guess not in tried]:
                 multipliers = untried[-1]
-            elif len(sums) > 1 and (weights := best_multipliers(rows)):
-                multipliers = {
-                    literal: weight for literal, weight in zip(sums, weights, strict=True) if weight
-                }
             else:
-                break
-            if multipliers in tried:
+                weights, binding = best_multipliers(rows) if len(sums) > 1 else ([], [])
+                multipliers = {
+                    literal: weight for literal, weight in zip(sums, weights, strict=False) if weight
+                }
+            if not multipliers or multipliers in tried:
                 break
             tried.append(multipliers)
             found = totals.maximum(weighted := multipliers | penalties)
@@ -274,15 +278,19 @@ class _Refuter:
                     "order": self.orders.setdefault(found.order, len(self.orders)),
                 }
                 return step | ({"potentials": found.potentials} if found.potentials else {}), [], entangled
+            if len(multipliers) > 1 and (bound := found.bound / sum(multipliers.values())) < least:
+                case.multipliers, least = multipliers, bound
             trial, entangled = _Trial(found.point), found.entangled
             trials.append(trial)
             self.trials = [*self.trials[-_INPUTS_KEPT:], trial]
             if min(self._values(trial, sums)) >= 0:
-                break
-        return None, trials, entangled
+                return None, [trial], entangled
+        return None, [trials[i] for i in binding] or trials, entangled
 
-    def _guesses(self, sums: list[int]) -> list[dict[int, int]]:
+    def _guesses(self, case: _Case, sums: list[int]) -> list[dict[int, int]]:
         """Multipliers to try first, from the end: a comparison less its copy, where the shared tables cancel."""
+        if case.multipliers and sums[-1] in case.multipliers:
+            return [case.multipliers]
         keys = {literal: self.circuit.gates[gate_of(literal)].key[1:3] for literal in sums}
         twins = [(a, b) for a in sums if a < 0 for b in sums if b >= 0 and keys[a] == keys[b]]
         twins.sort(key=lambda pair: max(map(sums.index, pair)))
@@ -301,9 +309,7 @@ class _Refuter:
             most = max([1, *spreads.values()])
             for variable, spread in spreads.items():
                 sway[variable] += spread / most
-        variable = max(
-            entangled or sway, key=lambda v: (entangled[v], sway[v] * (1 + 3 * (last[v] != rival[v])))
-        )
+        variable = max(entangled or sway, key=lambda v: (entangled[v], last[v] != rival[v], sway[v]))
         allowed = totals.allowed[variable]
         if len(allowed) <= 3:
             return self.circuit.among(variable, [last[variable]])

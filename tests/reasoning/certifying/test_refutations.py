@@ -18,8 +18,8 @@ from tests.worlds import worlds
 LIMITS = {
     "as shipped": [],
     "wide": [(bounds, "_LARGEST_BUCKET", 2)],
-    "diagrams": [(refutations, "_CASES_BEFORE_A_DIAGRAM", 0)],
-    "splits": [(refutations, "_CASES_BEFORE_A_DIAGRAM", 10**4), (refutations, "_LARGEST_CONSTRAINT", 0)],
+    "diagrams": [(refutations, "_TURNS", [(0, 2**30)])],
+    "splits": [(refutations, "_TURNS", []), (refutations, "_LARGEST_CONSTRAINT", 0)],
 }
 on_worlds = given(worlds(most_inputs=100), strategies.sampled_from(list(LIMITS)))
 quick = settings(max_examples=30, deadline=None, derandomize=True)
