@@ -31,18 +31,18 @@ class Conjunction:
     box: Bools
     multipliers: list[Floats] = field(default_factory=list)
 
-    def bound(self, paths: Paths) -> Ints | int | None:
-        """A satisfying path among the comparisons' own best, or the position of one that never holds."""
+    def bound(self, paths: Paths) -> Ints | bool | None:
+        """A satisfying path among the comparisons' own best, or False if one never holds."""
         for j, weights in enumerate(paths.weights):
             best, path = paths.greatest(weights, self.box)
             if path is None or plus(paths.trellis.start[j], best) < 0:
-                return j
+                return False
             if (_sums(paths, path) >= 0).all():
                 return path
         return None
 
-    def weigh(self, paths: Paths, budget: Budget) -> Ints | tuple[float, ...] | None:
-        """A satisfying path among the best of some weighted totals, or multipliers that refute them all."""
+    def weigh(self, paths: Paths, budget: Budget) -> Ints | bool | None:
+        """A satisfying path among the best of some weighted totals, or False if a total refutes all."""
         rows, finite, norms, opposed = _rows(paths, budget)
         # The two most opposed comparisons, at a ratio of a power of two, can cancel exactly.
         factors = np.zeros(len(rows))
@@ -54,7 +54,7 @@ class Conjunction:
             total = _total(rows, finite, factors)
             best, path = paths.greatest(total[:-1], self.box)
             if path is None or plus(total[-1], best) < 0:
-                return tuple(_normalised(factors).tolist())
+                return False
             if ((sums := _sums(paths, path)) >= 0).all():
                 return path
             if attempt:

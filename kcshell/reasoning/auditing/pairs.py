@@ -22,7 +22,6 @@ from kcshell.reasoning.auditing.policies import (
 )
 from kcshell.reasoning.encoding.grounding import Renamed, conjuncts
 from kcshell.reasoning.encoding.space import UnreadValueError
-from kcshell.reasoning.evidence import NoGain, Proof
 from kcshell.reasoning.formulas import TRUE, Formula, Member, all_of, any_of, models_in
 from kcshell.reasoning.queries.consistency import require_consistent
 from kcshell.reasoning.results import Witness
@@ -31,7 +30,7 @@ from kcshell.reasoning.solving.searches.protocol import Result
 from kcshell.reasoning.solving.witnesses import search_input
 
 Pair = tuple[Instance, Instance]
-PairResult = Result[Pair, tuple[Proof, ...]]
+PairResult = Result[Pair]
 
 OWN_TABLES = "own-tables"
 _FEW_STEPS = 16
@@ -64,7 +63,7 @@ class _Doubled:
         space = replace(self.claim.space, features=features | copies)
         result = search_input(self.allowed & formula, space, budget)
         if (found := result.witness) is None:
-            return Result(None, result.evidence and (result.evidence,), result.method)
+            return Result(None, result.method)
         first = {name: found[name] for name in features}
         second = first | {name: found[copy] for name, copy in self.copies.items()}
         return Result((first, second), method=result.method)
@@ -103,35 +102,29 @@ def require_pair(claim: Property, budget: Budget) -> None:
 
 
 def find_violation(claim: Property, budget: Budget) -> PairResult:
-    """A change that loses a label, or a proof for each set of features that change together."""
+    """A change that loses a label. Each set of features that change together is searched in turn."""
     if claim.stepwise and len(claim.steps) > _FEW_STEPS and isinstance(claim.subject, Classifier):
         return _adjacent_violation(claim, budget)
     # Where every label is watched, every change can be reversed, so the last label adds no case.
     outcomes = outcome_formulas(claim.subject)
     decisions = [outcomes[label] for label in claim.labels[:-1] or claim.labels]
-    absence: PairResult = Result(evidence=())
+    found: PairResult = Result()
     for doubled in _doublings(claim):
         lost = any_of(decision & ~doubled.second(decision) for decision in decisions)
         if (found := doubled.find(lost, claim.space.features, budget)).witness is not None:
-            return found
-        absence = Result(None, (*(absence.evidence or ()), *(found.evidence or ())), found.method)
-    return absence
+            break
+    return found
 
 
 def _adjacent_violation(claim: Property, budget: Budget) -> PairResult:
     """A label that is lost at all is lost between adjacent steps. Their own tables clear most of those."""
     owners = {value: i for i, (_, values) in enumerate(claim.steps) for value in values.tolist()}
     doubtful = (owners[value] for value in Cases.adjacent(claim).doubtful(claim.labels, budget))
-    proofs: tuple[Proof, ...] = ()
-    method = ""
-    while firsts := list(islice(doubtful, min(2 ** len(proofs), _FEW_STEPS))):
-        if (found := find_violation(claim.between(firsts), budget)).witness is not None:
-            return found
-        proofs, method = (*proofs, *(found.evidence or ())), found.method
-    if proofs:
-        return Result(None, proofs, method)
-    cleared = Proof(claim.space.features, NoGain([claim.varied[0].name], claim.labels))
-    return Result(None, (cleared,), OWN_TABLES)
+    found: PairResult = Result(None, OWN_TABLES)
+    size = 1
+    while found.witness is None and (firsts := list(islice(doubtful, size))):
+        found, size = find_violation(claim.between(firsts), budget), min(2 * size, _FEW_STEPS)
+    return found
 
 
 def violation_at_rows(claim: Property, tables: Iterable[Table], budget: Budget) -> Pair | None:

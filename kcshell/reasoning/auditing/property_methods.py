@@ -12,7 +12,6 @@ from kcshell.reasoning.auditing.changes import Property
 from kcshell.reasoning.auditing.local_search import LocalSearch
 from kcshell.reasoning.auditing.pairs import OWN_TABLES, Pair, PairResult, find_violation, require_pair
 from kcshell.reasoning.auditing.tallies import tallies_of
-from kcshell.reasoning.evidence import NoGain, Proof
 from kcshell.reasoning.solving.searches.protocol import NEVER, Method, Result
 
 WALKING_SECONDS = 1.0
@@ -51,9 +50,7 @@ class OwnTables:
         if not (question.cases and question.cases.never_lose(claim.labels, budget)):
             return None
         require_pair(claim, budget)
-        return Result(
-            evidence=(Proof(claim.space.features, NoGain([f.name for f in claim.varied], claim.labels)),)
-        )
+        return Result()
 
 
 class ChangedRows:
@@ -101,7 +98,7 @@ class SelfComposition:
         return found
 
 
-METHODS: list[Method[Audit, Pair, tuple[Proof, ...]]] = [
+METHODS: list[Method[Audit, Pair]] = [
     OwnTables(),
     ChangedRows(),
     LocalWalk(),

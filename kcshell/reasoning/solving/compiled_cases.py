@@ -21,7 +21,6 @@ from kcshell.compiler.variable_order import VariableOrder
 from kcshell.models.features import Feature
 from kcshell.reasoning.compiled import Compiled, DiagramFormula, combination, compiled_operands
 from kcshell.reasoning.encoding.space import Space, members, readers_in
-from kcshell.reasoning.evidence import Evidence, OutsideDiagrams
 from kcshell.reasoning.formulas import And, Exists, Formula, Member, Not, Xor, named_features, subformulas
 from kcshell.reasoning.solving.searches.protocol import Result
 
@@ -152,9 +151,9 @@ class CompiledCases:
                 cases.append(BoxCase(box, size, distinct, len(literals) < len(truths)))
         return cls(cases, layout)
 
-    def search(self, box: Bools | None, budget: Budget) -> Result[Ints, Evidence] | None:
-        """An input of the box that satisfies the formula, or the evidence of none, if the diagrams tell."""
-        refuted, within = [], True if box is None else np.concatenate((box, _SPARE_SLOT))
+    def search(self, box: Bools | None, budget: Budget) -> Result[Ints] | None:
+        """An input of the box that satisfies the formula, or that there is none, if the diagrams tell."""
+        refuted, within = 0, True if box is None else np.concatenate((box, _SPARE_SLOT))
         for case in self.cases:
             budget.check()
             allowed = case.box if box is None else case.box & within
@@ -166,12 +165,12 @@ class CompiledCases:
             for literal in literals:
                 searched = sure and literal.side(True) is literal.side(False)
                 if searched or _path(literal, False, allowed, budget) is None:
-                    refuted.append((allowed, literal.side(False), literal.truth, literal.reading.columns))
+                    refuted += 1
                     break
-        if len(refuted) < len(self.cases):
+        if refuted < len(self.cases):
             self.left_open = True
             return None
-        return Result(None, OutsideDiagrams(refuted), DD)
+        return Result(None, DD)
 
     def count(self, budget: Budget) -> tuple[int, int]:
         """The fewest and the most inputs that may satisfy the formula."""

@@ -10,12 +10,11 @@ from kcshell.budget import Budget
 from kcshell.compiler.max_plus import Paths
 from kcshell.errors import BudgetError
 from kcshell.reasoning.encoding.problem import Problem
-from kcshell.reasoning.evidence import Evidence
 from kcshell.reasoning.solving.searches import cells, diagrams, solvers
 from kcshell.reasoning.solving.searches.protocol import Method, settle
 from kcshell.reasoning.solving.searches.questions import Goal, PathResult, Question
 
-METHODS: list[Method[Question, Ints, Evidence]] = [
+METHODS: list[Method[Question, Ints]] = [
     diagrams.CompiledSides(),
     cells.MaxPlus(),
     cells.WeightedTotals(),
@@ -57,11 +56,11 @@ class WitnessSearch(Goal):
     """An exact oracle for one formula, which may be asked about many boxes."""
 
     def solve(self, box: Bools, budget: Budget) -> PathResult:
-        """A satisfying input in the box, or the evidence that there is none."""
+        """A satisfying input in the box, if there is one, and the method that decided."""
         return settle(METHODS, Question(self, box), budget)
 
     def find(self, box: Bools, budget: Budget) -> Ints | None:
-        """The same, for callers that need no evidence."""
+        """The same, without the method."""
         return self.solve(box, budget).witness
 
     def only_paths(self, budget: Budget) -> Paths | None:

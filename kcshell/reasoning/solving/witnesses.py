@@ -20,7 +20,6 @@ from kcshell.reasoning.compiled import Compiled, DiagramFormula, compiled_operan
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.ordering import encode_for_search
 from kcshell.reasoning.encoding.space import Space, reading_parts, timed
-from kcshell.reasoning.evidence import Proof
 from kcshell.reasoning.formulas import (
     Decision,
     Exists,
@@ -41,7 +40,7 @@ _TRIAL_CELLS = 2_000_000
 """At most this many cells of real rows are tried before a search."""
 
 
-InputResult = Result[Instance, Proof]
+InputResult = Result[Instance]
 
 
 class Sought(NamedTuple):
@@ -121,7 +120,7 @@ class EncodedQuery:
         return search_input(question.formula, question.space, budget)
 
 
-METHODS: list[Method[Sought, Instance, Proof]] = [
+METHODS: list[Method[Sought, Instance]] = [
     CompiledValues(),
     TrainingRows(),
     EncodedQuery(),
@@ -129,7 +128,7 @@ METHODS: list[Method[Sought, Instance, Proof]] = [
 
 
 def solve(formula: Formula, space: Space, budget: Budget) -> InputResult:
-    """An input that satisfies the formula, a training row if one does, or the proof that there is none."""
+    """An input that satisfies the formula, a training row if one does, or else no witness."""
     parts = list(timed(subformulas(formula), budget))
     tried = space.features and not any(isinstance(part, Exists) for part in parts)
     models = models_in(*reading_parts(parts)) if tried else ()
@@ -138,7 +137,7 @@ def solve(formula: Formula, space: Space, budget: Budget) -> InputResult:
 
 
 def find_input(formula: Formula, space: Space, budget: Budget) -> Instance | None:
-    """The same, for callers that need no proof."""
+    """The same, without the method."""
     return solve(formula, space, budget).witness
 
 
@@ -155,8 +154,7 @@ def _decoded(found: PathResult, space: Space, names: Sequence[str]) -> InputResu
         return Result(
             space.decode(dict(zip(names, found.witness.tolist(), strict=True))), method=found.method
         )
-    assert found.evidence is not None
-    return Result(None, Proof({name: space.features[name] for name in names}, found.evidence), found.method)
+    return Result(None, found.method)
 
 
 def with_known_values(

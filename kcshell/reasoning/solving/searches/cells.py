@@ -4,7 +4,6 @@ import numpy as np
 
 from kcshell.budget import Budget
 from kcshell.compiler.primitives import plus
-from kcshell.reasoning.evidence import ExhaustiveSearch, Potentials, WeightedTotal
 from kcshell.reasoning.solving.searches.protocol import NEVER, Result
 from kcshell.reasoning.solving.searches.questions import PathResult, Question
 
@@ -28,8 +27,8 @@ class MaxPlus:
             return self._singles(question, budget)
         first, paths = question.first(budget)
         first.bounded, found = True, first.conjunction.bound(paths)
-        if isinstance(found, int):
-            return question.close(Potentials([first.cell.comparisons[found]], first.cell.guard))
+        if isinstance(found, bool):
+            return question.close()
         return None if found is None else Result(found)
 
     def _singles(self, question: Question, budget: Budget) -> PathResult | None:
@@ -39,7 +38,6 @@ class MaxPlus:
                 best, path = paths.greatest(paths.weights[j], question.box)
                 if path is not None and plus(start, best) >= 0:
                     return Result(path)
-            question.refuted.append(Potentials(comparisons, guard))
         question.singles_open = False
         return question.absence()
 
@@ -60,7 +58,7 @@ class WeightedTotals:
             return None
         if isinstance(found, np.ndarray):
             return Result(found)
-        return question.close(WeightedTotal(first.cell.comparisons, first.cell.guard, found))
+        return question.close()
 
 
 class BeamSearch:
@@ -77,7 +75,7 @@ class BeamSearch:
         if path is not None:
             return Result(path)
         if complete:
-            return question.close(ExhaustiveSearch(first.cell.comparisons, first.cell.guard))
+            return question.close()
         first.width, first.paths = 8 * first.width, None if len(question.open) > 1 else paths
         question.open.rotate(-1)
         return None

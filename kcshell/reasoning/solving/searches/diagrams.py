@@ -11,7 +11,6 @@ from kcshell.compiler.diagram import Diagram
 from kcshell.compiler.max_plus import Paths
 from kcshell.compiler.trellis import build_trellis
 from kcshell.reasoning.encoding.cells import Cell
-from kcshell.reasoning.evidence import EmptyDiagram
 from kcshell.reasoning.formulas import TRUE
 from kcshell.reasoning.solving.bounds import Bounder
 from kcshell.reasoning.solving.compiled_cases import DD
@@ -87,7 +86,7 @@ def _between(lower: Diagram, upper: Diagram, question: Question, budget: Budget)
     if lower is upper:
         question.goal.use([Cell((), lower)])
     if (path := _path_in(upper, question, budget)) is None:
-        return Result(evidence=EmptyDiagram(upper))
+        return Result()
     path = path if lower is upper else _path_in(lower, question, budget)
     return None if path is None else Result(path)
 

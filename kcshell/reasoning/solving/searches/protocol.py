@@ -10,7 +10,6 @@ from kcshell.errors import BudgetError
 
 Q = TypeVar("Q")
 W = TypeVar("W")
-E = TypeVar("E")
 Q_contra = TypeVar("Q_contra", contravariant=True)
 
 NEVER = math.inf
@@ -18,15 +17,14 @@ NEVER = math.inf
 
 
 @dataclass(slots=True)
-class Result(Generic[W, E]):
-    """A witness, or else the evidence that there is none. `settle` names the method, unless the step did."""
+class Result(Generic[W]):
+    """A witness, or None where there is proved to be none. `settle` names the method, unless the step did."""
 
     witness: W | None = None
-    evidence: E | None = None
     method: str = ""
 
 
-class Method(Protocol[Q_contra, W, E]):
+class Method(Protocol[Q_contra, W]):
     """One way to answer a kind of question. `done` counts the steps that it has taken on this question."""
 
     name: str
@@ -34,11 +32,11 @@ class Method(Protocol[Q_contra, W, E]):
     def cost(self, question: Q_contra, done: int) -> float:
         """About how many passes over the model the next step takes, or `NEVER`."""
 
-    def step(self, question: Q_contra, done: int, budget: Budget) -> Result[W, E] | None:
+    def step(self, question: Q_contra, done: int, budget: Budget) -> Result[W] | None:
         """Do a bounded amount of work. None leaves the question open."""
 
 
-def settle(methods: Sequence[Method[Q, W, E]], question: Q, budget: Budget) -> Result[W, E]:
+def settle(methods: Sequence[Method[Q, W]], question: Q, budget: Budget) -> Result[W]:
     """Take the cheapest step until one answers. A method that runs out of memory gives way to the others.
 
     A step of at most one pass is taken at once, since comparing costs would take as long.

@@ -16,12 +16,11 @@ from kcshell.models.sums import Comparison
 from kcshell.reasoning.encoding.cells import Cell, NoCellsError, cover
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.problem import Problem
-from kcshell.reasoning.evidence import CellSplit, Evidence
 from kcshell.reasoning.formulas import Formula, all_of
 from kcshell.reasoning.solving.compiled_cases import CompiledCases
 from kcshell.reasoning.solving.searches.protocol import Result
 
-PathResult = Result[Ints, Evidence]
+PathResult = Result[Ints]
 """Its witness is the position of the value at each level."""
 
 _MOST_CELLS = 1000
@@ -103,7 +102,6 @@ class Question:
     def __init__(self, goal: Goal, box: Bools) -> None:
         self.goal, self.box, self.singles_open = goal, box, goal.has_cells
         self.open = deque([OpenCell(cell, Conjunction(box)) for cell in goal.joint])
-        self.refuted: list[Evidence] = []
         self.empty: set[Cell] = set()
         self.allowed: Bools | None = None
 
@@ -112,14 +110,13 @@ class Question:
         first.paths = first.paths or self.goal.paths(first.cell.comparisons, first.cell.guard, budget)
         return first, first.paths
 
-    def close(self, evidence: Evidence) -> PathResult | None:
+    def close(self) -> PathResult | None:
         """The first open cell has no solution."""
         self.open.popleft()
-        self.refuted.append(evidence)
         return self.absence()
 
     def absence(self) -> PathResult | None:
-        """The evidence, once every cell is refuted."""
+        """The answer, once every cell is refuted."""
         if self.open or (self.singles_open and self.goal.singles):
             return None
-        return Result(evidence=CellSplit(self.refuted))
+        return Result()

@@ -13,7 +13,6 @@ from kcshell.reasoning.encoding.clauses import Clauses
 from kcshell.reasoning.encoding.cost_networks import CostNetwork
 from kcshell.reasoning.encoding.grounding import GroundDiagram
 from kcshell.reasoning.encoding.programme import Programme
-from kcshell.reasoning.evidence import ExhaustiveSearch
 from kcshell.reasoning.solving.searches.protocol import NEVER, Result
 from kcshell.reasoning.solving.searches.questions import Goal, PathResult, Question
 
@@ -40,7 +39,7 @@ class SatSolver:
     def step(self, question: Question, done: int, budget: Budget) -> PathResult | None:
         problem = question.goal.problem
         if (allowed := problem.clauses(question.goal.loose).solutions(question.box, budget)) is None:
-            return Result(evidence=ExhaustiveSearch())
+            return Result()
         if question.goal.only_loose:
             return Result(np.array([allowed[part].argmax() for part in problem.layout.slots.values()], int))
         question.allowed = allowed
@@ -146,7 +145,7 @@ class MaxSum:
                 return Result(found)
             if found:
                 question.empty.add(cell)
-        return Result(evidence=ExhaustiveSearch()) if len(question.empty) == len(goal.cells) else None
+        return Result() if len(question.empty) == len(goal.cells) else None
 
 
 class CpSat:
@@ -165,4 +164,4 @@ class CpSat:
         if (goal := question.goal) not in self._programmes:
             self._programmes[goal] = Programme(goal.problem, goal.formula, budget)
         path = self._programmes[goal].solve(question.box, budget)
-        return Result(evidence=ExhaustiveSearch()) if path is None else Result(path)
+        return Result(path)
