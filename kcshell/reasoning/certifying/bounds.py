@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kcshell.arrays import Floats
 from kcshell.compiler.variable_order import VariableOrder
 from kcshell.models.inference.elimination import elimination_order
 from kcshell.models.sums import FAR, Comparison, Term
@@ -130,7 +131,7 @@ class Totals:
         return found._replace(work=found.work + work)
 
     def _order(self, literals: Iterable[int], merged: Tables, largest: int) -> Scope:
-        """The order of the whole comparisons if it is narrow, since it serves every box, or else this box's."""
+        """The order of the whole comparisons if it is narrow, since that serves every box, or this box's."""
         circuit = self.circuit
         whole = tuple(
             dict.fromkeys([t.scope for literal in literals for t in circuit.comparison(literal).terms])
@@ -218,24 +219,34 @@ class Totals:
 
 
 def best_multipliers(values: Sequence[Sequence[int]]) -> tuple[list[int], list[int]]:
-    """Multipliers that make the greatest total of these rows least, if below zero, and the rows that bind.
+    """Multipliers that make the greatest total of these rows least, and the rows that attain it.
 
-    This is the master problem of Kelley's cutting-plane method (1960). A row has each comparison's sum at an input.
+    This is the master problem of Kelley's cutting-plane method (1960). A row has each comparison's sum at an
+    input. There are no multipliers if that total is not below zero.
     """
-    from scipy.optimize import linprog
-
     rows = np.array(values, np.float64)
     norms = np.abs(rows).max(axis=0, where=np.abs(rows) < INFINITE, initial=1)
-    rows, count = np.clip(rows / norms, -64, 64), len(norms)
-    solved = linprog(
-        [0] * count + [1],
-        np.column_stack([rows, -np.ones(len(rows))]),
-        np.zeros(len(rows)),
-        [[1] * count + [0]],
-        [1],
-        [(0, None)] * count + [(None, None)],
-    )
-    if not solved.success:
-        return [], []
-    weights = np.maximum(solved.x[:-1], 0) / norms * norms.max() * 2**24
-    return [*map(round, weights)] if solved.fun < 0 else [], np.flatnonzero(solved.ineqlin.marginals).tolist()
+    rows, useful = np.clip(rows / norms, -64, 64), (rows < 0).any(axis=0)
+    shares = np.zeros(len(norms))
+    shares[useful] = _minimax(rows[:, useful])
+    totals = rows @ shares
+    weights = [*map(round, shares / norms * norms.max() * 2**24)]
+    return weights if totals.max() < 0 else [], np.flatnonzero(totals >= totals.max() - 1e-9).tolist()
+
+
+def _minimax(rows: Floats) -> Floats:
+    """Shares of the columns, adding up to 1, under which the greatest row is least."""
+    if (count := rows.shape[1]) < 2:
+        return np.ones(count)
+    if count == 2:  # each row is a line, and the optimum is at an end or where two cross
+        heights, slopes = rows[:, 1], rows[:, 0] - rows[:, 1]
+        steeper, flatter = np.nonzero(slopes[:, None] > slopes)
+        crossings = (heights[flatter] - heights[steeper]) / (slopes[steeper] - slopes[flatter])
+        shares = np.append(crossings.clip(0, 1), [0, 1])
+        best = shares[(heights + slopes * shares[:, None]).max(axis=1).argmin()]
+        return np.array([best, 1 - best])
+    from scipy.optimize import linprog  # slow to import
+
+    below = np.column_stack([rows, -np.ones(len(rows))]), np.zeros(len(rows))
+    solved = linprog([0] * count + [1], *below, [[1] * count + [0]], [1], [(0, 1)] * count + [(None, None)])
+    return np.maximum(solved.x[:-1], 0) if solved.success else np.zeros(count)

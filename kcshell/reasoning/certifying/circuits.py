@@ -1,7 +1,7 @@
 """A posed question as a circuit over value tests and comparisons, gate for gate as the checker builds it.
 
-A *literal* is the number of a gate, or its `~` for the negation. A *box* has a bit mask of allowed positions for
-each variable that it restricts. A *binding* makes a formula read some features from other variables: with None,
+A *literal* is the number of a gate, or its `~` for the negation. A *box* has a bit mask of the allowed
+positions of each variable. A *binding* makes a formula read some features from other variables: with None,
 from the second input of a pair, and with a position, from a variable that takes only that one.
 """
 
@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -19,11 +19,9 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
 from kcshell.models.spelling import just_below
 from kcshell.models.sums import FAR, SURE, Comparison, Term
+from kcshell.reasoning.certifying.models import Json as Json
+from kcshell.reasoning.certifying.questions import Posed
 
-if TYPE_CHECKING:
-    from kcshell.reasoning.certifying.questions import Posed
-
-Json = Any
 Box = dict[str, int]
 Binding = Mapping[str, int | None]
 
@@ -58,7 +56,7 @@ class Circuit:
     refers to a gate, with the literal that this stands for. `masks` has all positions of each variable.
     """
 
-    def __init__(self, posed: "Posed", budget: Budget | None = None) -> None:
+    def __init__(self, posed: Posed, budget: Budget | None = None) -> None:
         self.spec, self.models, self.space = posed.spec, posed.models, posed.space
         self.budget = budget or Budget()
         self.gates: list[Gate] = []
@@ -116,7 +114,7 @@ class Circuit:
         return literal
 
     def reference(self, literal: int) -> tuple[Json, int]:
-        """How a step names this literal's gate, a test or one of `names`, and the literal that this stands for."""
+        """How a step names this literal's gate, a test or one of `names`, and which literal that means."""
         if (gate := self.gates[number := gate_of(literal)]).kind == "in":
             return {"variable": self.spell(gate.variable), "positions": positions_in(gate.mask)}, number
         return self.names[number]
@@ -132,7 +130,7 @@ class Circuit:
         return self.all(self.formula(index, binding) for index in self.spec["assumptions"])
 
     def _translate(self, spec: Json, earlier: list[int], binding: Binding) -> int:
-        parts = [earlier[i] for i in spec.get("of", [])]
+        parts: list[int] = [earlier[i] for i in spec.get("of", [])]
         match spec["is"]:
             case "in":
                 return self.among(
@@ -233,7 +231,7 @@ class Circuit:
         return tuple(dict.fromkeys(gate.variable for gate in gates if gate.kind == "in"))
 
     def comparison(self, literal: int) -> Comparison:
-        """A sum that is at least zero just where a literal is true. One of tests alone is a table of 0 and -1."""
+        """A sum that is at least zero just where a literal is true. Tests alone make a table of 0 and -1."""
         if gate_of(literal) in self.sums:
             comparison = self.sums[gate_of(literal)]()
             return comparison if literal >= 0 else comparison.negation

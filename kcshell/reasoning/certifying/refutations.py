@@ -1,8 +1,8 @@
 """Evidence that no input is a counterexample: a tree of case splits whose leaves the checker can close.
 
-The search is DPLL (Davis, Logemann and Loveland, 1962) over the circuit, with branch and bound over the values.
-A leaf is closed by unit propagation, by a Lagrangian bound on the comparisons known there, or by a diagram. A
-constraint joins the bound, as a table, once an input that maximises the total breaks it.
+The search is DPLL (Davis, Logemann and Loveland, 1962) over the circuit, with branch and bound over the
+values. A leaf is closed by unit propagation, by a Lagrangian bound on the comparisons known there, or by a
+diagram. A constraint joins the bound, as a table, once an input that maximises the total breaks it.
 """
 
 import math
@@ -38,7 +38,7 @@ class CounterexampleError(Exception):
 
 
 class _TooManyCasesError(NoEvidenceError):
-    pass
+    """The splits have passed their allowance."""
 
 
 @dataclass
@@ -181,7 +181,7 @@ class _Refuter:
         return [literal for literal in case.true if self.circuit.gates[gate_of(literal)].kind == "sum"]
 
     def _step(self, case: _Case) -> tuple[Json, int, bool]:
-        """A bound that closes the case, or else a literal to split on, and whether no clause called for it."""
+        """A bound that closes the case, or else a literal to split on, and whether that splits values."""
         circuit, sums, totals = self.circuit, self._sums(case), Totals(self.circuit, case.box)
         clauses = [
             literal
@@ -239,7 +239,7 @@ class _Refuter:
         return [trial.sums[literal] for literal in literals]
 
     def _bound(self, case: _Case, sums: list[int], totals: Totals) -> tuple[Json, list[_Trial], Counter[str]]:
-        """A step that closes the case, or the inputs that stand in its way and the variables not eliminated."""
+        """A step that closes the case, or else the inputs in its way and the variables not eliminated."""
         entangled: Counter[str] = Counter()
         if not sums:
             return None, [_Trial({v: positions[0] for v, positions in totals.allowed.items()})], entangled
@@ -255,7 +255,7 @@ class _Refuter:
         penalties = {
             literal: _PENALTY for literal in case.constraints if any(totals.spreads(literal).values())
         }
-        guesses, tried, binding, least = self._guesses(case, sums), [], [], math.inf
+        guesses, tried, binding, least = self._guesses(case, sums), [], list[int](), math.inf
         for _ in range(_CUTS + len(sums)):
             self.circuit.budget.check()
             rows = [self._values(trial, sums) for trial in trials]
@@ -263,7 +263,7 @@ class _Refuter:
             if untried := [guess for guess in (*alone, *guesses) if guess not in tried]:
                 multipliers = untried[-1]
             else:
-                weights, binding = best_multipliers(rows) if len(sums) > 1 else ([], [])
+                weights, binding = best_multipliers(rows)
                 multipliers = {
                     literal: weight for literal, weight in zip(sums, weights, strict=False) if weight
                 }
@@ -288,7 +288,7 @@ class _Refuter:
         return None, [trials[i] for i in binding] or trials, entangled
 
     def _guesses(self, case: _Case, sums: list[int]) -> list[dict[int, int]]:
-        """Multipliers to try first, from the end: a comparison less its copy, where the shared tables cancel."""
+        """Multipliers to try first, from the end. In a comparison less its copy, shared tables cancel."""
         if case.multipliers and sums[-1] in case.multipliers:
             return [case.multipliers]
         keys = {literal: self.circuit.gates[gate_of(literal)].key[1:3] for literal in sums}
@@ -372,7 +372,7 @@ def counterexamples(circuit: Circuit) -> tuple[int, list[int]]:
 
 
 def _example(circuit: Circuit, scope: int) -> Json:
-    """An input that meets the assumptions. It lists only the variables that are not at their first position."""
+    """An input that meets the assumptions. It leaves out the variables at their first position."""
     try:
         _Refuter(circuit, scope, {}).steps()
     except CounterexampleError as found:
@@ -384,7 +384,8 @@ def _example(circuit: Circuit, scope: int) -> Json:
 def refute(posed: Posed, budget: Budget) -> Json:
     """The evidence that a question has no counterexample: an `example`, elimination `orders`, and `proofs`.
 
-    Raises `BudgetError` if that takes too long to find or to check, and `CounterexampleError` if there is one.
+    It raises `CounterexampleError` if there is one, `BudgetError` if the budget runs out, and
+    `NoEvidenceError` if the claim is vacuous or its proof would take too long to check.
     """
     circuit, orders = Circuit(posed, budget), dict[tuple[str, ...], int]()
     scope, cases = counterexamples(circuit)
