@@ -51,7 +51,7 @@ class Workspace(NamedTuple):
 
 _TABLE = "columns notes identity"
 _ANSWER = "ignored notes method identity"
-_VERDICT = f"{_ANSWER} outcome witnesses domain -proofs -about"
+_VERDICT = f"{_ANSWER} outcome witnesses domain -about"
 _NUMBER = f"{_ANSWER} lower upper exact met fraction estimate domain left_out query=refine -about"
 _EXPLANATION = f"{_ANSWER} unknown decision complete met"
 _COMPILATION = f"{_ANSWER} gap exact met nodes order frontier layers under backend"
