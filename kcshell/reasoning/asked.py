@@ -18,6 +18,10 @@ class Inquiry:
     space: Space
     negated: bool = False
 
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        """It pickles as None, since it may hold rows, and diagrams that cannot be pickled."""
+        return type(None), ()
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AskedOfFormula(Inquiry):

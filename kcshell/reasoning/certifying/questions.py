@@ -45,7 +45,7 @@ def pose_formula(formula: Formula, given: Formula, space: Space, names: Namer, k
 
 def pose_verdict(verdict: Verdict, names: Namer) -> Posed:
     if (asked := verdict.about) is None:
-        raise NoEvidenceError("the verdict comes from a saved file, which does not keep its question")
+        raise NoEvidenceError("the verdict was saved or copied, which does not keep its question")
     given = _over_subject(asked) if isinstance(asked, AskedRobustness) else asked.given
     poser, fields = _Poser(asked.space, names), {"negated": True} if asked.negated else {}
     return poser.posed(given, **_terms(asked, poser), **fields)

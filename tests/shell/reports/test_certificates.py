@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import pickle
 import re
 import shutil
 from base64 import b64decode
@@ -348,6 +349,13 @@ def test_from_a_shell(check):
 def test_the_examples(kcshell, check, example, confirmed, others):
     assert kcshell("--certify", "c.json", "--certify-rows", f"examples/{example}.kc").status == 0
     assert sorted(check()[1]) == ["CONFIRMED"] * confirmed + ["NO EVIDENCE"] * others
+
+
+def test_a_verdict_on_diagrams_pickles_without_its_question():
+    verdict = kc.Shell().run(f"{TAN}; c = compile m == approve; equiv c, m == approve")
+    copy = pickle.loads(pickle.dumps(verdict))
+    assert copy
+    assert (kc.certify("c.json", verdict), kc.certify("c.json", copy)) == (1, 0)
 
 
 def test_version_1_is_still_confirmed(check):
