@@ -51,7 +51,7 @@ def compare(relation: Relation, names: Namer, budget: Budget, rows: bool = False
 
     With `rows`, it may list the rows of a table. It raises `NoEvidenceError` or `BudgetError` if it has none.
     """
-    listing = _Listing(names, budget, rows)
+    listing = _NumberList(names, budget, rows)
     sides = [listing.expression(side) for side in (relation.left, relation.right)]
     if not (numbers := listing.numbers):
         raise NoEvidenceError("it compares no probability or count")
@@ -130,7 +130,7 @@ def _folded(symbol: str, parts: Iterable[Json]) -> Json:
     return reduce(lambda a, b: {"is": symbol, "of": [a, b]}, parts)
 
 
-class _Listing:
+class _NumberList:
     """Translates expressions, and lists the numbers that they read, each once."""
 
     def __init__(self, names: Namer, budget: Budget, rows: bool) -> None:
@@ -170,7 +170,7 @@ class _Listing:
             case ProbabilityQuery(under=Table() as table):
                 if not self.rows:
                     raise NoEvidenceError("a number under a table needs its rows; --certify-rows lists them")
-                self.numbers.append(_Rows(query, table, self.names, self.budget))
+                self.numbers.append(_RowShare(query, table, self.names, self.budget))
             case ProbabilityQuery() | CountQuery():
                 self.numbers.append(_Weighed(query, self.names, self.budget))
             case _:
@@ -219,7 +219,7 @@ def _targets(posed: Posed, budget: Budget) -> tuple[Circuit, list[int]]:
     return circuit, [circuit.all([assumed, formula]), circuit.all([assumed, ~formula])]
 
 
-class _Rows(_Number):
+class _RowShare(_Number):
     """A share of a table's rows. They are listed by position, distinct and sorted, with their counts."""
 
     def __init__(self, query: ProbabilityQuery, table: Table, names: Namer, budget: Budget) -> None:
