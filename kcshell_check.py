@@ -451,6 +451,7 @@ class Question:
         self.gates: list[tuple[Any, ...]] = []
         self.numbers: dict[tuple[Any, ...], int] = {}
         self.sums: dict[Any, Callable[[], Comparison]] = {}
+        self.differences: dict[Any, Table] = {}
         self.copies: defaultdict[frozenset[Any], list[int]] = defaultdict(list)
 
     def allowed(self, box: Box, variable: Variable) -> list[int]:
@@ -559,7 +560,7 @@ class Question:
             return ~self.beats(name, loser, winner, binding)
         high, low = model.labels.index(winner), model.labels.index(loser)
 
-        def difference(table: Table) -> Table:
+        def difference(index: int, table: Table) -> Table:
             scope = {bound(f, binding): model.read(f, self.cells[f]) for f in map(str, table.scope)}
 
             def entry(point: Point) -> int:
@@ -568,11 +569,13 @@ class Question:
                     return SURE
                 return -FAR if scores[high] is None else int(scores[high] - scores[low])
 
-            return self.table(scope, entry)
+            if (key := (name, high, low, index, *scope)) not in self.differences:
+                self.differences[key] = self.table(scope, entry)
+            return self.differences[key]
 
         def build() -> Comparison:
             bias, tables = model.scores
-            return Comparison(bias[high] - bias[low], [*map(difference, tables)])
+            return Comparison(bias[high] - bias[low], [difference(*item) for item in enumerate(tables)])
 
         relevant = frozenset(item for item in binding.items() if item[0] in model.observed)
         return self.comparison((name, high, low, relevant), build)
@@ -740,11 +743,17 @@ def greatest(
         fixed.update((v, allowed(v)[0]) for v in table.scope if len(allowed(v)) == 1)
         terms[frozenset(v for v in (*scope, *table.scope) if v not in fixed)].append((multiplier, table))
 
+    net: dict[int, tuple[int, Table]] = {}  # a table that two sums share may cancel, and is then never read
     for literal, multiplier in weighted:
         constant, tables = question.as_sum(max(literal, ~literal))
         total += multiplier * (constant if literal >= 0 else -constant - 1)
+        Work.spend(len(tables))
         for table in tables:
-            include(multiplier if literal >= 0 else -multiplier, table, ())
+            before, _ = net.get(id(table), (0, table))
+            net[id(table)] = before + (multiplier if literal >= 0 else -multiplier), table
+    for multiplier, table in net.values():
+        if multiplier:
+            include(multiplier, table, ())
     for scope, name, values in potentials:
         moved = Table((variable(name),), {(i,): whole(x, -(FAR**3), FAR**3) for i, x in enumerate(values)})
         include(1, moved, ())
@@ -937,7 +946,10 @@ def pairs(question: Question, texts: list[str]) -> tuple[Binding, int, str]:
         order = partition(name, spec["order"]) if "order" in spec else [*numeric(cells)]
         order = order[::-1] if spec.get("decreasing") else order
         steps, moved = [cells.index(value) for value in order], (name, None)
-        moves = (q.all([q.among(name, [v]), q.among(moved, steps[i + 1 :])]) for i, v in enumerate(steps))
+        if adjacent := spec["evidence"].get("adjacent"):  # what is lost at all is then lost in one step
+            require(q.assumed({}) == q.assumed({name: None}), "an assumption reads the feature that moves")
+        later = (steps[i + 1 : i + 2 if adjacent else None] for i in range(len(steps)))
+        moves = (q.all([q.among(name, [v]), q.among(moved, to)]) for v, to in zip(steps, later, strict=True))
         path = " -> ".join(map(spell, order))
         return {name: None}, q.any(moves), f"no move of {quoted(name)} alone along {path} loses"
 
