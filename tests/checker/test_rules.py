@@ -203,6 +203,18 @@ def test_a_bound_takes_a_formula_of_tests(check):
     assert check(claim | {"assumptions": []}, m=CARD | {"cutoff": 1})[0] == 1
 
 
+def test_single_steps_cannot_skip_a_value_that_is_assumed_away(check):
+    """Approval is lost from b to a, with no single step to show it."""
+    values = {"x": ["a", "b", "gap", "c"]}
+    card = CARD | {"features": ["x"], "values": values, "points": {"x": [0, 2, 0, 2]}}
+    formulas = [YES, B | {"values": ["a", "b", "c"]}]
+    diagram = {"order": ["x", ["x", None]], "layers": [[[0, 1, 2, 3]], []]}
+    evidence = {"adjacent": True, "example": [["x", 3], [["x", None], 1]], "proofs": [[{"diagram": diagram}]]}
+    claim = valid(kind="monotone", feature="x", formulas=formulas, outcomes=[0], evidence=evidence)
+    assert check(claim | {"order": ["c", "b"]}, m=card)[0] == 0
+    assert check(claim | {"order": ["c", "b", "gap", "a"], "assumptions": [1]}, m=card)[0] == 1
+
+
 def test_a_diagram_counts_a_quantified_feature_once(check):
     formulas = [YES, {"is": "exists", "features": ["x"], "of": [0]}]
     for count in "23456":
