@@ -6,7 +6,7 @@ in Python's integers, so a bound found here is never rejected there.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from kcshell.arrays import Floats
 from kcshell.compiler.variable_order import VariableOrder
 from kcshell.models.inference.elimination import elimination_order
 from kcshell.models.sums import FAR, Comparison, Term
-from kcshell.reasoning.certifying.circuits import EXACT, Box, Circuit, Json, positions_in
+from kcshell.reasoning.certifying.circuits import EXACT, Box, Circuit, Json, gate_of, positions_in
 
 Scope = tuple[str, ...]
 Tables = dict[Scope, NDArray[Any]]
@@ -72,54 +72,51 @@ class Totals:
         self.circuit = circuit
         allowed = {mask: positions_in(mask) for mask in set(box.values())}
         self.allowed = {variable: allowed[mask] for variable, mask in box.items()}
-        self._restricted: dict[int, tuple[int, Tables]] = {}
+        self._restricted: dict[Term, tuple[Scope, Any]] = {}
 
-    def restricted(self, literal: int) -> tuple[int, Tables]:
-        """A literal's constant and tables, without the variables that have one position."""
-        if literal in self._restricted:
-            return self._restricted[literal]
-        comparison = self.circuit.comparison(literal)
-        constant, allowed = comparison.constant, self.allowed
-        self.circuit.budget.reserve(
-            200 * sum(t.values.size for t in comparison.terms), "a certificate's tables"
-        )
-        tables: Tables = {}
-        for term in comparison.terms:
-            free = [v for v in term.scope if len(allowed[v]) > 1]
-            if not free:
-                entry = term.values.item(*[allowed[v][0] for v in term.scope])
-                constant += EXACT.get(entry, entry)
-                continue
-            values = term.values[tuple([slice(None) if v in free else allowed[v][0] for v in term.scope])]
-            for axis, variable in enumerate(free):
-                if len(allowed[variable]) < values.shape[axis]:
-                    values = values.take(allowed[variable], axis)
-            if free != (scope := sorted(free)):
-                values = values.transpose([free.index(v) for v in scope])
-            entries = values.ravel().tolist()
-            _include(
-                tables,
-                tuple(scope),
-                np.array([*map(EXACT.get, entries, entries)], object).reshape(values.shape),
-            )
-        self._restricted[literal] = constant, tables
-        return constant, tables
+    def restricted(self, term: Term) -> tuple[Scope, Any]:
+        """A table without the variables that have one position. If that is all of them, it is an integer."""
+        if term in self._restricted:
+            return self._restricted[term]
+        allowed = self.allowed
+        free = [v for v in term.scope if len(allowed[v]) > 1]
+        if not free:
+            entry = term.values.item(*[allowed[v][0] for v in term.scope])
+            return (), EXACT.get(entry, entry)
+        values = term.values[tuple([slice(None) if v in free else allowed[v][0] for v in term.scope])]
+        for axis, variable in enumerate(free):
+            if len(allowed[variable]) < values.shape[axis]:
+                values = values.take(allowed[variable], axis)
+        if free != (scope := sorted(free)):
+            values = values.transpose([free.index(v) for v in scope])
+        entries = values.ravel().tolist()
+        exact = np.array([*map(EXACT.get, entries, entries)], object).reshape(values.shape)
+        return self._restricted.setdefault(term, (tuple(scope), exact))
 
     def spreads(self, literal: int) -> Counter[str]:
         """For each variable, the ranges of a literal's tables that hold it, added up."""
         spreads: Counter[str] = Counter()
-        for scope, values in self.restricted(literal)[1].items():
-            spreads.update(dict.fromkeys(scope, max(values.flat) - min(values.flat)))
+        for scope, values in map(self.restricted, self.circuit.comparison(gate_of(literal)).terms):
+            if scope:
+                spreads.update(dict.fromkeys(scope, max(values.flat) - min(values.flat)))
         return spreads
 
     def maximum(self, multipliers: Mapping[int, int]) -> Maximum:
-        constant, merged, work = 0, Tables(), 0
+        """The greatest total of the literals' sums, times their multipliers."""
+        constant, merged, net = 0, Tables(), defaultdict[Term, int](int)
         for literal, multiplier in multipliers.items():
-            own, tables = self.restricted(literal)
-            constant += multiplier * own
-            work += 3 * len(self.circuit.comparison(literal).terms) + sum(t.size for t in tables.values())
-            for scope, values in tables.items():
+            comparison = self.circuit.comparison(gate_of(literal))
+            constant += multiplier * (comparison.constant if literal >= 0 else -comparison.constant - 1)
+            for term in comparison.terms:
+                net[term] += multiplier if literal >= 0 else -multiplier
+        self.circuit.budget.reserve(200 * sum(term.values.size for term in net), "a certificate's tables")
+        for term, multiplier in net.items():
+            scope, values = self.restricted(term) if multiplier else ((), 0)
+            if scope:
                 _include(merged, scope, values if multiplier == 1 else values * multiplier)
+            else:
+                constant += values * multiplier
+        work = 3 * len(net) + 2 * sum(values.size for values in merged.values())
         merged = {scope: values for scope, values in merged.items() if any(values.flat)}
         largest = max([_LARGEST_BUCKET, *(values.size for values in merged.values())])
         order = self._order(multipliers, merged, largest)
@@ -134,7 +131,9 @@ class Totals:
         """The order of the whole comparisons if it is narrow, since that serves every box, or this box's."""
         circuit = self.circuit
         whole = tuple(
-            dict.fromkeys([t.scope for literal in literals for t in circuit.comparison(literal).terms])
+            dict.fromkeys(
+                [t.scope for literal in literals for t in circuit.comparison(gate_of(literal)).terms]
+            )
         )
         if len(merged) * 8 > len(whole):
             names = dict.fromkeys([v for scope in whole for v in scope])

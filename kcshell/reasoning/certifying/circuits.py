@@ -232,9 +232,10 @@ class Circuit:
 
     def comparison(self, literal: int) -> Comparison:
         """A sum that is at least zero just where a literal is true. Tests alone make a table of 0 and -1."""
-        if gate_of(literal) in self.sums:
-            comparison = self.sums[gate_of(literal)]()
-            return comparison if literal >= 0 else comparison.negation
+        if literal < 0:
+            return self.comparison(~literal).negation
+        if literal in self.sums:
+            return self.sums[literal]()
         if literal not in self._tables:
             scope, cone = self.tested(literal), self.cone([literal])
             values = np.zeros([self.features[variable].arity for variable in scope], np.int64)

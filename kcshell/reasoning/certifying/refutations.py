@@ -45,13 +45,15 @@ class _TooManyCasesError(NoEvidenceError):
 class _Case:
     """`true` has the literals known, in the order of their discovery.
 
-    Bounds take in the `constraints`, and first try the `multipliers` that did best in the enclosing case.
+    Bounds take in the `constraints`, and first try the `multipliers` that did best in the enclosing case. A
+    `clause` on pairs of values is split to its end, since a bound seldom holds before that.
     """
 
     box: Box
     true: dict[int, None]
     constraints: tuple[int, ...] = ()
     multipliers: dict[int, int] | None = None
+    clause: int = 0
 
 
 @dataclass
@@ -190,6 +192,8 @@ class _Refuter:
             and (gate := circuit.gates[~literal]).kind == "and"
             and not any(~part in case.true for part in gate.parts)
         ]
+        if case.clause in clauses:
+            return None, ~self._open_part(case, ~case.clause), False
         while True:
             step, trials, entangled = self._bound(case, sums, totals)
             if step is not None:
@@ -205,6 +209,7 @@ class _Refuter:
                 break
             case.constraints += more
         if broken := [clause for clause in broken if not entangled or not case.constraints]:
+            case.clause = 0 if ~broken[0] in circuit.names else broken[0]
             return None, ~self._open_part(case, ~broken[0]), False
         return None, self._value_split(sums, totals, trials, entangled), True
 
@@ -316,7 +321,7 @@ class _Refuter:
         return self.circuit.among(variable, allowed[: len(allowed) // 2])
 
 
-def _pairs(circuit: Circuit) -> tuple[dict[str, None], int]:
+def _pairs(circuit: Circuit, *, adjacent: bool) -> tuple[dict[str, None], int]:
     """The binding of the second input of a property's pairs, and the condition on a pair."""
     spec, q = circuit.spec, circuit
 
@@ -334,7 +339,8 @@ def _pairs(circuit: Circuit) -> tuple[dict[str, None], int]:
             steps = [q.inside(name, [cell])[0] for cell in spec["order"]]
         steps = steps[::-1] if spec.get("decreasing") else steps
         moves = (
-            q.all([q.among(name, [v]), q.among(second(name), steps[i + 1 :])]) for i, v in enumerate(steps)
+            q.all([q.among(name, [v]), q.among(second(name), steps[i + 1 : i + 2 if adjacent else None])])
+            for i, v in enumerate(steps)
         )
         return {name: None}, q.any(moves)
     free, groups = spec["features"], spec.get("groups", [])
@@ -348,8 +354,11 @@ def _pairs(circuit: Circuit) -> tuple[dict[str, None], int]:
     return binding, q.all(conditions)
 
 
-def counterexamples(circuit: Circuit) -> tuple[int, list[int]]:
-    """What a verdict ranges over, and the literals that an input would satisfy to overturn it."""
+def counterexamples(circuit: Circuit, *, adjacent: bool = False) -> tuple[int, list[int]]:
+    """What a verdict ranges over, and the literals that an input would satisfy to overturn it.
+
+    With `adjacent`, a monotone claim ranges only over moves of one step.
+    """
     spec, q, assumed = circuit.spec, circuit, circuit.assumed({})
     if spec["kind"] in ("valid", "sat"):
         formula = q.formula(spec["formula"], {})
@@ -366,7 +375,7 @@ def counterexamples(circuit: Circuit) -> tuple[int, list[int]]:
             true = q.truths(q.cone(outcomes), first | instance)
             cases.append(q.all([*same, ~q.all(outcome for outcome in outcomes if outcome in true)]))
         return assumed, cases
-    second, related = _pairs(q)
+    second, related = _pairs(q, adjacent=adjacent)
     both = q.all([assumed, q.assumed(second), related])
     return both, [q.all([both, q.formula(i, {}), ~q.formula(i, second)]) for i in spec["outcomes"]]
 
@@ -388,11 +397,15 @@ def refute(posed: Posed, budget: Budget) -> Json:
     `NoEvidenceError` if the claim is vacuous or its proof would take too long to check.
     """
     circuit, orders = Circuit(posed, budget), dict[tuple[str, ...], int]()
-    scope, cases = counterexamples(circuit)
+    # A label that is lost at all is lost in one step, unless an assumption may forbid the steps between.
+    moved = dict.fromkeys([posed.spec["feature"]] if posed.spec["kind"] == "monotone" else [])
+    adjacent = bool(moved) and circuit.assumed({}) == circuit.assumed(moved)
+    scope, cases = counterexamples(circuit, adjacent=adjacent)
     example = _example(circuit, scope)
     proofs = [_Refuter(circuit, case, orders).steps() for case in cases]
-    return {
+    evidence = {
         "example": example,
         "orders": [[*map(circuit.spell, order)] for order in orders],
         "proofs": proofs,
     }
+    return evidence | ({"adjacent": True} if adjacent else {})

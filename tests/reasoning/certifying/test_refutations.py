@@ -4,15 +4,20 @@ import itertools
 import json
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from hypothesis import given, settings, strategies
 
 import kcshell_check as checker
 from kcshell.budget import Budget
+from kcshell.models.classifier import Classifier
+from kcshell.models.factors import Factor
+from kcshell.models.features import Feature
 from kcshell.reasoning.certifying import bounds, refutations
 from kcshell.reasoning.certifying.models import Names, NoEvidenceError, model_json
 from kcshell.reasoning.certifying.questions import Posed, pose_formula
 from kcshell.reasoning.encoding.space import Space
+from kcshell.reasoning.formulas import TRUE, decides, member
 from tests.worlds import worlds
 
 LIMITS = {
@@ -116,3 +121,37 @@ def test_robustness_is_refuted_just_below_the_nearest_flip(world, route):
         instances = [{name: int(value) for name, value in x.items()}]
         posed = pose(world, outcome, assumed, kind="robust", radius=radius, instances=instances)
         agrees(posed, route, possible=allowed, broken=nearest <= min(radius, len(x)))
+
+
+def monotone_question(points, skipped=()):
+    """That a score with these points for the values of n never loses its second label."""
+    feature, points = Feature.ordered("n", range(len(points))), np.array(points, float)
+    factor = Factor(("n",), np.column_stack([0 * points, points]))
+    outcome = decides(Classifier(Feature("y", ("a", "b")), (feature,), (factor,)), "b")
+    assumed = ~member(feature, skipped) if skipped else TRUE
+    posed = pose_formula(outcome, assumed, Space({"n": feature}, {}, {}), Names(), "monotone")
+    return Posed(
+        posed.spec | {"feature": "n", "outcomes": [posed.spec["formula"]]}, posed.models, posed.space
+    )
+
+
+def test_single_steps_suffice_only_if_no_assumption_reads_the_feature():
+    assert confirmed(monotone_question(np.arange(60) - 30.5))["adjacent"]
+    assert "adjacent" not in confirmed(monotone_question([-1, 1, -1, 2], ["1"]))
+    with pytest.raises(refutations.CounterexampleError):
+        refutations.refute(monotone_question([1, 1, -1, -1], ["1"]), Budget())
+
+
+def test_the_checker_refuses_single_steps_across_a_forbidden_value():
+    posed = monotone_question([1, 1, -1, -1], ["1"])
+    bound = [[{"model": "model", "beats": ["b", "a"], "at": at}, 1] for at in ({}, {"n": None})]
+    split = {"case": {"variable": "n", "positions": [2]}, "true": 1, "false": 1}
+    evidence = {
+        "adjacent": True,
+        "example": [["n", 2], [["n", None], 3]],
+        "proofs": [[split, {"bound": bound}]],
+    }
+    claim, said = posed.spec | {"text": "", "outcome": "holds", "evidence": evidence}, []
+    models = {name: checker.Model(model_json(model)) for name, model in posed.models.items()}
+    assert checker.check(claim, models, said.append) == "wrong evidence"
+    assert said[-1] == "an assumption reads the feature that moves"
