@@ -69,7 +69,10 @@ def examples() -> None:
     """the assertions of the examples"""
     with TemporaryDirectory() as folder:
         scripts = sorted(shutil.copytree(EXAMPLES, Path(folder) / "examples").glob("*.kc"))
-        _summarise([_run(path.name, path) for path in scripts if "assert " in path.read_text("utf-8")])
+        scripts = [path for path in scripts if "assert " in path.read_text("utf-8")]
+        for path in scripts:  # so that imports and kernels are not timed
+            _quietly(cli.main, "--certify", path.with_suffix(".json"), path)
+        _summarise([_run(path.name, path) for path in scripts])
 
 
 def _learning(name: str) -> tuple[Table, Classifier, list[str]]:
@@ -114,13 +117,14 @@ def checking() -> None:
     """a reason at 1,000 features should check in 1 s, and a probability of width 0.01 at 60 in 10 s"""
     table, model, lines = _learning("moviereview")
     _run_lines("a reason", [*lines, _implication(*_reason(model, table, 3))])
-    with TemporaryDirectory() as folder:
-        kc.save(model := random_tan(60), path := Path(folder) / "m.bif")
-        bounds = kc.prob(kc.decides(model, "yes"), eps=0.002)
-        middle = float(bounds.lower + bounds.upper) / 2
-        lines = [f'net = load "{path}"', "m = classifier net --class `class`"]
-        sides = (f">= {middle - 0.005:.4f}", f"<= {middle + 0.005:.4f}")
-        _run_lines("a probability, both ends", [*lines, *(f"assert prob m == yes {side}" for side in sides)])
+    for name, least in (("strong", 0.05), ("weak", 0.35)):
+        with TemporaryDirectory() as folder:
+            kc.save(model := random_tan(60, least), path := Path(folder) / "m.bif")
+            bounds = kc.prob(kc.decides(model, "yes"), eps=0.002)
+            middle = float(bounds.lower + bounds.upper) / 2
+            lines = [f'net = load "{path}"', "m = classifier net --class `class`"]
+            sides = (f">= {middle - 0.005:.4f}", f"<= {middle + 0.005:.4f}")
+            _run_lines(f"both ends, {name} features", [*lines, *(f"assert prob m == yes {s}" for s in sides)])
 
 
 if __name__ == "__main__":

@@ -248,7 +248,7 @@ class Forger:
         if self.random.random() < 0.4:
             return [*steps, {"diagram": self.diagram(variables)}]
         name, size = self.pick(list(sizes.items()))
-        moved = [self.random.randint(-(2**50), 2**50) for _ in range(size)]
+        moved = [self.random.randint(-(2**56), 2**50) for _ in range(size)]
         potentials = self.pick([[], [[self.random.sample(variables, 2), name, moved]]])
         weighted = [[comparison, self.pick([1, 1, 2, 0, -1, 2**48])] for comparison in used]
         return [*steps, {"bound": weighted, "order": 0, "potentials": potentials}]

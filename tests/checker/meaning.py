@@ -14,6 +14,7 @@ from functools import lru_cache
 
 TOLERANCE = Fraction(1, 10**9)
 MOST_INPUTS = 5000
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 DIGITS = Context(prec=60, Emax=1000, Emin=-1000)
 RELATIONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 ARITHMETIC = {
@@ -77,8 +78,8 @@ def lookup(table, names, positions):
 
 
 class PlainModel:
-    def __init__(self, spec, tolerance):
-        self.spec, self.tolerance, self.decisions, self.marginals = spec, tolerance, {}, {}
+    def __init__(self, spec, tolerance, guess):
+        self.spec, self.tolerance, self.guess, self.decisions, self.marginals = spec, tolerance, guess, {}, {}
         self.variables = {variable["name"]: variable for variable in spec.get("variables", [])}
         self.values = {}
         for name, texts in [
@@ -132,8 +133,14 @@ class PlainModel:
     def decide(self, inputs):
         key = tuple(inputs[name] for name in self.spec["features"])
         if key not in self.decisions:
-            at = {name: self.position(name, inputs[name]) for name in self.spec["features"]}
-            self.decisions[key] = self.spec["labels"][self.winner(at)]
+            try:
+                label = self.winner(
+                    {name: self.position(name, inputs[name]) for name in self.spec["features"]}
+                )
+            except MALFORMED:
+                if (label := self.guess) is None:
+                    raise
+            self.decisions[key] = self.spec["labels"][label]
         return self.decisions[key]
 
     def winner(self, at):
@@ -164,13 +171,15 @@ def exponential(x):
 
 
 @lru_cache(100)
-def _model(text, tolerance):
-    return PlainModel(json.loads(text), tolerance)
+def _model(text, *reading):
+    return PlainModel(json.loads(text), *reading)
 
 
-def plain_models(certificate, tolerance=0):
+def plain_models(certificate, tolerance=0, guess=None):
     return {
-        name: _model(json.dumps({key: part for key, part in spec.items() if key != "rounded"}), tolerance)
+        name: _model(
+            json.dumps({key: part for key, part in spec.items() if key != "rounded"}), tolerance, guess
+        )
         for name, spec in certificate["models"].items()
     }
 
@@ -312,13 +321,14 @@ def sides(claim, models):
     return [(calculate(claim["left"], numbers), calculate(claim["right"], numbers)) for numbers in choices]
 
 
-def meaning(certificate, claim, tolerance=0):
-    """ "true", "false", "neither" (vacuous, or open for unread rows), or "malformed".
+def meaning(certificate, claim, tolerance=0, guess=None):
+    """One of "true", "false", "neither" (vacuous, or open for unread rows), or "malformed".
 
-    Labels whose probabilities are within a factor of 1 + `tolerance` count as tied.
+    Labels whose probabilities are within a factor of 1 + `tolerance` count as tied. Where a model cannot
+    decide an input, it takes the label at position `guess`, if there is one.
     """
     try:
-        models = plain_models(certificate, tolerance)
+        models = plain_models(certificate, tolerance, guess)
         if claim["kind"] == "compare":
             relation = getattr(operator, RELATIONS[claim["relation"]])
             truths = {relation(left, right) for left, right in sides(claim, models)}
@@ -326,6 +336,6 @@ def meaning(certificate, claim, tolerance=0):
             truths = {Inputs(claim, models).verdict()}
     except VacuousError:
         return "neither"
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
+    except MALFORMED:
         return "malformed"
     return "neither" if len(truths) > 1 else "true" if truths.pop() else "false"

@@ -19,16 +19,16 @@ class FooledError(AssertionError):
     """The checker vouched for an outcome that the claim does not have."""
 
 
-def standing(certificate):
+def standing(certificate, guess=None):
     """Whether the stated outcome is "right", "wrong" or "malformed". A near tie may go either way."""
     try:
         (claim,) = certificate["claims"]
         stated = {"holds": "true", "fails": "false"}[claim["outcome"]]
     except (ValueError, TypeError, LookupError):
         return "malformed"
-    if (found := meaning(certificate, claim)) == "malformed":
+    if (found := meaning(certificate, claim, 0, guess)) == "malformed":
         return found
-    return "right" if found == stated or meaning(certificate, claim, TOLERANCE) == stated else "wrong"
+    return "right" if found == stated or meaning(certificate, claim, TOLERANCE, guess) == stated else "wrong"
 
 
 def vouches(output):
@@ -75,7 +75,8 @@ def try_alterations(certificates, count, seed, folder, checker=kcshell_check, sh
         if result := altered(certificates, part, chooser, checker):
             certificate, found = result
             status, output = check(certificate, folder, checker)
-            if found == "wrong" and (status == 0 or vouches(output)):
+            # A proof need not read every model. It must then hold whatever the unread ones decide.
+            if (status == 0 or vouches(output)) and "wrong" in {standing(certificate, i) for i in (0, -1)}:
                 raise FooledError(f"altered {part} in {folder / 'checked.json'}\n{output}")
             tally[part, found, status, vouches(output)] += 1
     return tally
