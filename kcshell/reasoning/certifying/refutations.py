@@ -37,12 +37,12 @@ class CounterexampleError(Exception):
         self.point = point
 
 
-class _TooManyCasesError(NoEvidenceError):
+class _LongProofError(NoEvidenceError):
     """The splits have passed their allowance."""
 
 
 @dataclass
-class _Case:
+class _ProofCase:
     """`true` has the literals known, in the order of their discovery.
 
     Bounds take in the `constraints`, and first try the `multipliers` that did best in the enclosing case. A
@@ -84,7 +84,7 @@ class _Refuter:
 
     def steps(self) -> list[Json]:
         """The proof, with each step before its cases. Equal subtrees are listed once."""
-        case = _Case(dict(self.circuit.masks), {})
+        case = _ProofCase(dict(self.circuit.masks), {})
         tree = self._tree(case, diagrams=True) if self._propagate(case, self.root, self.cone) else None
         nodes = [] if tree is None else [tree]
         for node in nodes:
@@ -104,7 +104,7 @@ class _Refuter:
             for _, step in reversed(distinct.values())
         ]
 
-    def _propagate(self, case: _Case, literal: int, waiting: Iterable[int] = ()) -> bool:
+    def _propagate(self, case: _ProofCase, literal: int, waiting: Iterable[int] = ()) -> bool:
         """Add a literal and all that unit propagation gives. False on a contradiction."""
         gates, box, true, pending = self.circuit.gates, case.box, case.true, dict.fromkeys(waiting)
         implied = [literal]
@@ -135,7 +135,7 @@ class _Refuter:
                     implied.append(~unproved[0])
         return True
 
-    def _tree(self, start: _Case, *, diagrams: bool, most: int = _MOST_CASES) -> Json:
+    def _tree(self, start: _ProofCase, *, diagrams: bool, most: int = _MOST_CASES) -> Json:
         """Nested steps that close a case, unless the count of all cases would pass `most`."""
         top: Json = {}
         pending = [(top, "tree", start)]
@@ -146,7 +146,7 @@ class _Refuter:
                 len(pending) * 100 * (len(case.box) + len(case.true)), "a proof's cases"
             )
             if self.cases > most or self.work > _MOST_WORK:
-                raise _TooManyCasesError("the proof would have too many cases to check")
+                raise _LongProofError("the proof would have too many cases to check")
             step, literal, on_values = self._step(case)
             if on_values and diagrams:
                 step = self._without_bound(case)
@@ -161,13 +161,13 @@ class _Refuter:
             parent[side] = step
         return top["tree"]
 
-    def _without_bound(self, case: _Case) -> Json:
+    def _without_bound(self, case: _ProofCase) -> Json:
         """Splits on values, or a diagram, whichever is first small enough."""
         from kcshell.reasoning.certifying.diagrams import absence  # numba is slow to import
 
         circuit, sums, work = self.circuit, self._sums(case), self.work
         for cases, memory in _TURNS:
-            with suppress(_TooManyCasesError):
+            with suppress(_LongProofError):
                 return self._tree(case, diagrams=False, most=min(self.cases + cases, _MOST_CASES))
             self.work, budget = (
                 work,
@@ -179,10 +179,10 @@ class _Refuter:
                     return {"diagram": diagram, "of": [circuit.reference(literal)[0] for literal in sums]}
         return self._tree(case, diagrams=False)
 
-    def _sums(self, case: _Case) -> list[int]:
+    def _sums(self, case: _ProofCase) -> list[int]:
         return [literal for literal in case.true if self.circuit.gates[gate_of(literal)].kind == "sum"]
 
-    def _step(self, case: _Case) -> tuple[Json, int, bool]:
+    def _step(self, case: _ProofCase) -> tuple[Json, int, bool]:
         """A bound that closes the case, or else a literal to split on, and whether that splits values."""
         circuit, sums, totals = self.circuit, self._sums(case), Totals(self.circuit, case.box)
         clauses = [
@@ -213,7 +213,7 @@ class _Refuter:
             return None, ~self._open_part(case, ~broken[0]), False
         return None, self._value_split(sums, totals, trials, entangled), True
 
-    def _constraints(self, case: _Case, true: set[int]) -> tuple[int, ...]:
+    def _constraints(self, case: _ProofCase, true: set[int]) -> tuple[int, ...]:
         """The known formulas on a few values that an input breaks. A conjunction is left to its parts."""
         circuit = self.circuit
         return tuple(
@@ -229,7 +229,7 @@ class _Refuter:
             and math.prod(circuit.features[v].arity for v in circuit.tested(number)) <= _LARGEST_CONSTRAINT
         )
 
-    def _open_part(self, case: _Case, number: int) -> int:
+    def _open_part(self, case: _ProofCase, number: int) -> int:
         """An undecided literal under an "and" that a step can name. Those with comparisons come first."""
         parts = [p for p in self.circuit.gates[number].parts if p not in case.true and ~p not in case.true]
         part = max(parts, key=lambda literal: gate_of(literal) in self.compares)
@@ -243,7 +243,9 @@ class _Refuter:
                 trial.sums[literal] = value_at(self.circuit.comparison(literal), trial.point)
         return [trial.sums[literal] for literal in literals]
 
-    def _bound(self, case: _Case, sums: list[int], totals: Totals) -> tuple[Json, list[_Trial], Counter[str]]:
+    def _bound(
+        self, case: _ProofCase, sums: list[int], totals: Totals
+    ) -> tuple[Json, list[_Trial], Counter[str]]:
         """A step that closes the case, or else the inputs in its way and the variables not eliminated."""
         entangled: Counter[str] = Counter()
         if not sums:
@@ -292,7 +294,7 @@ class _Refuter:
                 return None, [trial], entangled
         return None, [trials[i] for i in binding] or trials, entangled
 
-    def _guesses(self, case: _Case, sums: list[int]) -> list[dict[int, int]]:
+    def _guesses(self, case: _ProofCase, sums: list[int]) -> list[dict[int, int]]:
         """Multipliers to try first, from the end. In a comparison less its copy, shared tables cancel."""
         if case.multipliers and sums[-1] in case.multipliers:
             return [case.multipliers]
