@@ -110,8 +110,8 @@ class Totals:
             for term in comparison.terms:
                 net[term] += multiplier if literal >= 0 else -multiplier
         self.circuit.budget.reserve(200 * sum(term.values.size for term in net), "a certificate's tables")
-        for term, multiplier in net.items():
-            scope, values = self.restricted(term) if multiplier else ((), 0)
+        for term, multiplier in (item for item in net.items() if item[1]):
+            scope, values = self.restricted(term)
             if scope:
                 _include(merged, scope, values if multiplier == 1 else values * multiplier)
             else:

@@ -18,7 +18,9 @@ from kcshell.reasoning.certifying.circuits import Box, Circuit, Json, gate_of, p
 from kcshell.reasoning.certifying.models import NoEvidenceError
 from kcshell.reasoning.certifying.questions import Posed
 
-_MOST_WORK = 3 * 10**7
+_MOST_WORK = 5 * 10**7
+"""Half of the steps that the checker allows a file."""
+
 _MOST_CASES = 20_000
 _TURNS = ((24, 2**21), (1000, 2**30))
 """Where no bound closes a case: so many splits on values, and then a diagram of so many bytes, in turn."""
@@ -65,11 +67,16 @@ class _Trial:
 
 
 class _Refuter:
-    """Refutes one literal, or raises `CounterexampleError` with an input at which it is true."""
+    """Refutes one literal, or raises `CounterexampleError` with an input at which it is true.
 
-    def __init__(self, circuit: Circuit, root: int, orders: dict[tuple[str, ...], int]) -> None:
+    `work` estimates the checker's steps for the claim so far.
+    """
+
+    def __init__(
+        self, circuit: Circuit, root: int, orders: dict[tuple[str, ...], int], work: int = 0
+    ) -> None:
         self.circuit, self.root, self.orders = circuit, root, orders
-        self.cone, self.trials, self.work, self.cases = circuit.cone([root]), list[_Trial](), 0, 0
+        self.cone, self.trials, self.work, self.cases = circuit.cone([root]), list[_Trial](), work, 0
         self.parents: defaultdict[int, list[int]] = defaultdict(list)
         self.tests: defaultdict[str, list[int]] = defaultdict(list)
         self.compares: set[int] = set()
@@ -146,7 +153,7 @@ class _Refuter:
                 len(pending) * 100 * (len(case.box) + len(case.true)), "a proof's cases"
             )
             if self.cases > most or self.work > _MOST_WORK:
-                raise _LongProofError("the proof would have too many cases to check")
+                raise _LongProofError("the proof would take too long to check")
             step, literal, on_values = self._step(case)
             if on_values and diagrams:
                 step = self._without_bound(case)
@@ -169,10 +176,8 @@ class _Refuter:
         for cases, memory in _TURNS:
             with suppress(_LongProofError):
                 return self._tree(case, diagrams=False, most=min(self.cases + cases, _MOST_CASES))
-            self.work, budget = (
-                work,
-                replace(circuit.budget.share(0.3), memory=min(memory, circuit.budget.memory)),
-            )
+            self.work = work
+            budget = replace(circuit.budget.share(0.3), memory=min(memory, circuit.budget.memory))
             with suppress(BudgetError):
                 if diagram := absence(circuit, sums, case.box, budget):
                     self.work += 8 * sum(len(layer) * len(layer[0]) for layer in diagram["layers"] if layer)
@@ -404,7 +409,11 @@ def refute(posed: Posed, budget: Budget) -> Json:
     adjacent = bool(moved) and circuit.assumed({}) == circuit.assumed(moved)
     scope, cases = counterexamples(circuit, adjacent=adjacent)
     example = _example(circuit, scope)
-    proofs = [_Refuter(circuit, case, orders).steps() for case in cases]
+    proofs, work = [], 0
+    for case in cases:
+        refuter = _Refuter(circuit, case, orders, work + 6 * len(circuit.gates))
+        proofs.append(refuter.steps())
+        work = refuter.work
     evidence = {
         "example": example,
         "orders": [[*map(circuit.spell, order)] for order in orders],

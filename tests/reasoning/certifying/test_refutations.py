@@ -17,7 +17,7 @@ from kcshell.reasoning.certifying import bounds, refutations
 from kcshell.reasoning.certifying.models import Names, NoEvidenceError, model_json
 from kcshell.reasoning.certifying.questions import Posed, pose_formula
 from kcshell.reasoning.encoding.space import Space
-from kcshell.reasoning.formulas import TRUE, decides, member
+from kcshell.reasoning.formulas import TRUE, all_of, decides, member
 from tests.worlds import worlds
 
 LIMITS = {
@@ -155,3 +155,26 @@ def test_the_checker_refuses_single_steps_across_a_forbidden_value():
     models = {name: checker.Model(model_json(model)) for name, model in posed.models.items()}
     assert checker.check(claim, models, said.append) == "wrong evidence"
     assert said[-1] == "an assumption reads the feature that moves"
+
+
+def refuted_score(features, tables, bias, assumed=TRUE):
+    """The one step which shows that a score of these tables never reaches `bias`."""
+    factors = [Factor(scope, np.stack([0 * table, table], -1)) for scope, table in tables]
+    model = Classifier(Feature("y", ("a", "b")), features, (Factor((), np.array([bias, 0])), *factors))
+    space = Space({feature.name: feature for feature in features}, {}, {})
+    ((step,),) = confirmed(pose_formula(decides(model, "a"), assumed, space, Names()))["proofs"]
+    return step
+
+
+def test_potentials_bound_a_graph_that_is_too_wide_to_eliminate():
+    features = tuple(Feature.ordered(f"x{i}", range(2)) for i in range(20))
+    pairs = [((a.name, b.name), np.array([[0.0, 0], [0, 1]])) for a, b in itertools.combinations(features, 2)]
+    costs = [((feature.name,), np.array([0.0, -10])) for feature in features]
+    assert refuted_score(features, pairs + costs, 1.0)["potentials"]
+
+
+def test_constraints_join_a_bound_instead_of_doubling_its_cases():
+    features = tuple(Feature.ordered(f"x{i}", range(2)) for i in range(60))
+    gains = [((feature.name,), np.array([0.0, 1])) for feature in features]
+    assumed = all_of(member(a, ["0"]) | member(b, ["0"]) for a, b in itertools.pairwise(features))
+    assert len(refuted_score(features, gains, 30.5, assumed)["bound"]) > 30
