@@ -33,7 +33,7 @@ def main():
         unread = sum(n for (_, found, _, vouched), n in tally.items() if found == "malformed" and vouched)
         lines += [
             table(tally),
-            f"No wrong outcome was vouched for. Of the malformed, {unread} were shown without the damaged part.",
+            f"No wrong outcome was vouched for. Of the malformed, {unread} were shown without the bad part.",
         ]
     claims = sum((run_large(options.seed + i, folder) for i in range(options.large)), Counter())
     lines += [f"{count:>6} {outcome}: {evidence}" for (outcome, evidence), count in claims.most_common()]
