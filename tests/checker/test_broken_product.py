@@ -136,6 +136,6 @@ def test_a_search_that_assumes_too_much_is_caught_while_certifying(monkeypatch, 
     (tmp_path / "net.bif").write_text(NETWORK)
     monkeypatch.setattr(verdicts, "solve", solve)
     status, certificate, output = certify([*LOADING, "assert valid m == yes"], tmp_path)
-    assert "counterexample" in output
+    assert "answered wrongly" in output
     assert status == 2
     assert check(certificate, tmp_path)[0] != 0
