@@ -26,15 +26,16 @@ if TYPE_CHECKING:  # at run time, `public` collects these from their declaration
     from kcshell.shell.commands.compiling import *
     from kcshell.shell.commands.explaining import *
     from kcshell.shell.commands.fairness import *
+    from kcshell.shell.commands.inference import *
     from kcshell.shell.commands.inputs import *
-    from kcshell.shell.commands.learning import *
     from kcshell.shell.commands.models import *
     from kcshell.shell.commands.pictures import *
-    from kcshell.shell.commands.posteriors import *
     from kcshell.shell.commands.predicting import *
     from kcshell.shell.commands.properties import *
     from kcshell.shell.commands.queries import *
     from kcshell.shell.commands.same_decision import *
+    from kcshell.shell.commands.structure_learning import *
+    from kcshell.shell.commands.structure_posterior import *
     from kcshell.structures.equivalence import StructureDifference as StructureDifference
     from kcshell.structures.optimum.learnt import *
     from kcshell.structures.posterior.averaging import *

@@ -25,9 +25,9 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.prediction import Prediction
 from kcshell.models.spelling import MISSING
 from kcshell.models.table import Table
-from kcshell.shell.commands.learning import learn_vc
 from kcshell.shell.commands.models import learn
 from kcshell.shell.commands.predicting import predict
+from kcshell.shell.commands.structure_learning import learn_vc
 from kcshell.structures.scores.local import ScoreName
 
 

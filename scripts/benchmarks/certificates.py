@@ -17,7 +17,7 @@ import kcshell_check
 from kcshell.models.classifier import Classifier
 from kcshell.models.table import Table
 from kcshell.shell import cli
-from kcshell.shell.views.inputs import spell_condition
+from kcshell.shell.views.conditions import spell_condition
 from scripts.benchmarks.common import TABLES, index, random_tan, read, run_sections
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"

@@ -23,15 +23,14 @@ from kcshell.reasoning.results import (
     RuleCover,
 )
 from kcshell.shell.commands.row_answers import Most, explain_rows
-from kcshell.shell.commands.subjects import KeptSubject
 from kcshell.shell.commands.topics import Asked, Topic
 from kcshell.shell.evaluation.context import Context
 from kcshell.shell.evaluation.declarations import Kind
-from kcshell.shell.evaluation.kinds import Positive, SeparateRows, Subject, Under, whole
+from kcshell.shell.evaluation.kinds import KeptSubject, Positive, SeparateRows, Subject, Under, whole
 from kcshell.shell.language.numbers import exact_number
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply
-from kcshell.shell.views.inputs import spell_conditions
+from kcshell.shell.views.conditions import spell_conditions
 from kcshell.shell.views.tabulated import Tabulated
 
 topic = Topic("Explanations")

@@ -1,4 +1,4 @@
-"""Listing and drawing the inputs that satisfy a formula, and what a network makes of it as evidence."""
+"""Listing and drawing the inputs that satisfy a formula."""
 
 from typing import Annotated, Unpack
 
@@ -7,18 +7,14 @@ from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.network import Network
 from kcshell.reasoning.formulas import Formula
-from kcshell.reasoning.queries.inference_results import Marginals, MostProbable
 from kcshell.reasoning.results import Instances
-from kcshell.shell.commands.families import refuse_for_structures
-from kcshell.shell.commands.topics import Topic, says
-from kcshell.shell.evaluation.kinds import Eps, Exact, FeatureName, Under, Whole, value_of
+from kcshell.shell.commands.structure_options import refuse_for_structures
+from kcshell.shell.commands.topics import Topic
+from kcshell.shell.evaluation.kinds import Under, Whole, value_of
 from kcshell.structures.posterior.averaging import Drawn, Structures
 
 topic = Topic("Inputs")
 
-_Network = Annotated[
-    Network | Classifier, value_of("NETWORK|MODEL", "a network or a model", Network, Classifier)
-]
 _DRAWN_FROM = Formula, Network, Classifier, Structures
 _Population = Annotated[
     Formula | Network | Classifier | Structures,
@@ -65,45 +61,3 @@ def sample(
     from kcshell.reasoning.queries.instances import sample_inputs
 
     return sample_inputs(formula, scope.given, n, scope.budget, under, scope.seed)
-
-
-@topic.function(
-    "p = posterior m, decision --given history == late; assert p.posteriors.decision.refuse > 0.3",
-    "posterior m --given m == refuse",
-    arguments=2,
-)
-def posterior(
-    network: _Network,
-    *variables: FeatureName,
-    eps: Eps = None,
-    exact: Exact = False,
-    **common: Unpack[Common],
-) -> Marginals:
-    """The distribution of each variable named, or of every one, given the evidence.
-
-    >>> kc.posterior(m, "housing", given=kc.feature(m, "housing") != "own").posteriors
-    {'housing': {'own': 0.0, 'rent': 1.0}}
-    """
-    from kcshell.reasoning.queries.inference import posteriors
-
-    scope = Scope.of(common)
-    return posteriors(
-        network, variables, scope.given, scope.number(eps, exact, None), scope.budget, scope.seed
-    )
-
-
-@topic.function(
-    "mpe m --given history == default | employment == temporary", reply=says("the most probable value of {0}")
-)
-def mpe(
-    network: _Network, *, eps: Eps = None, exact: Exact = False, **common: Unpack[Common]
-) -> MostProbable:
-    """The most probable explanation: the likeliest joint value of all variables, given the evidence.
-
-    >>> kc.mpe(m, given=kc.feature(m, "history") == "default").instance["decision"]
-    'refuse'
-    """
-    from kcshell.reasoning.queries.inference import most_probable
-
-    scope = Scope.of(common)
-    return most_probable(network, scope.given, scope.number(eps, exact, None), scope.budget, scope.seed)

@@ -13,7 +13,6 @@ from kcshell.models import derivation
 from kcshell.models import repair as repairing
 from kcshell.models.classifier import Classifier
 from kcshell.models.learning import fitting
-from kcshell.models.network import Network
 from kcshell.models.recipe import Recipe
 from kcshell.models.repair import Repaired
 from kcshell.shell.commands.data import Missing, Nominal
@@ -27,9 +26,9 @@ from kcshell.shell.evaluation.kinds import (
     FeatureName,
     Frame,
     Label,
+    NetworkOrModel,
     Positive,
     real,
-    value_of,
 )
 from kcshell.shell.language.numbers import real_number
 from kcshell.shell.language.syntax import Node
@@ -150,9 +149,7 @@ def repair(
     reply=says(""),
 )
 def classifier(
-    source: Annotated[
-        Network | Classifier, value_of("NETWORK|MODEL", "a network or a model", Network, Classifier)
-    ],
+    source: NetworkOrModel,
     target: FeatureName | None = None,
     features: Sequence[FeatureName] | None = None,
     label: Label | None = None,

@@ -15,7 +15,7 @@ from kcshell.models.evaluation import Criteria, Decided, Evaluation
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
 from kcshell.reasoning.formulas import Formula
-from kcshell.shell.commands.comparing import Evaluated, held_out, refuse
+from kcshell.shell.commands.network_measures import Evaluated, held_out, refuse
 from kcshell.shell.commands.topics import Topic, says
 from kcshell.shell.evaluation import expressions
 from kcshell.shell.evaluation.context import Context

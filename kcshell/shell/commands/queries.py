@@ -18,9 +18,8 @@ from kcshell.reasoning.results import (
     Quantity,
     Verdict,
 )
-from kcshell.shell.commands import comparing
-from kcshell.shell.commands.families import FormulaOrStructures, effort, refuse_for_structures
-from kcshell.shell.commands.subjects import KeptSubject
+from kcshell.shell.commands import network_measures
+from kcshell.shell.commands.structure_options import FormulaOrStructures, effort, refuse_for_structures
 from kcshell.shell.commands.topics import Asked, Topic, says
 from kcshell.shell.evaluation import expressions
 from kcshell.shell.evaluation.context import Context
@@ -33,6 +32,7 @@ from kcshell.shell.evaluation.kinds import (
     Confidence,
     Eps,
     Exact,
+    KeptSubject,
     Label,
     Under,
     feature_check,
@@ -109,8 +109,8 @@ def prob(
     ),
 )
 def diff(
-    a: comparing.Compared,
-    b: comparing.Compared,
+    a: network_measures.Compared,
+    b: network_measures.Compared,
     *,
     structure: bool = False,
     label: _Meaning = None,
@@ -133,9 +133,9 @@ def diff(
     from kcshell.reasoning.queries.left_out import with_left_out
     from kcshell.reasoning.queries.verdicts import disagreement
 
-    if structure or comparing.has_structure(a, b):
-        comparing.refuse({"--label": label, "--under": under, "--eps": eps}, "structures")
-        return comparing.structural_diff(a, b, Scope.of(common))
+    if structure or network_measures.has_structure(a, b):
+        network_measures.refuse({"--label": label, "--under": under, "--eps": eps}, "structures")
+        return network_measures.structural_diff(a, b, Scope.of(common))
     scope, (a, b) = Scope.of(common), _alike(a, b, label)
     rest = scope.number(eps, exact, confidence), scope.budget, under, scope.seed
     found = differences.diff(a, b, scope.given, *rest)

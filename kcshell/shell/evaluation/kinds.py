@@ -53,6 +53,16 @@ def _value_check(expected: str, *types: type) -> ValueCheck:
     )
 
 
+def keeping(kind: Kind) -> Kind:
+    """The kind, but a compiled model is not reduced to its model."""
+
+    def convert(context: Context, node: Node) -> object:
+        bound = context.binding(node).value if expressions.is_binding(context, node) else None
+        return bound if isinstance(bound, CompiledModel) else kind.convert(context, node)
+
+    return kind._replace(convert=convert)
+
+
 def choice(*words: str) -> Kind:
     def convert(_: Context, node: Node) -> str:
         if (word := node.literal(" or ".join(words))) not in words:
@@ -155,6 +165,14 @@ GIVEN = Option("given", FORMULA, "consider only the inputs that satisfy F, besid
 """Declares that assumptions restrict the command."""
 
 Subject = Annotated[Classifier | Formula, value_of("MODEL|F", "a model or a formula", Classifier, Formula)]
+KeptSubject = Annotated[
+    Classifier | Formula | CompiledModel,
+    keeping(value_of("MODEL|F", "a model or a formula", Classifier, Formula, CompiledModel)),
+]
+"""A model or a formula. A compiled model keeps its diagrams."""
+NetworkOrModel = Annotated[
+    Network | Classifier, value_of("NETWORK|MODEL", "a network or a model", Network, Classifier)
+]
 Frame = Annotated[Any, TABLE]
 Rows = Annotated[Any, ROWS]
 SeparateRows = Annotated[Any, ROWS._replace(lends_columns=False)]

@@ -44,8 +44,8 @@ from kcshell.shell.output.numbers import round_down, round_up, spell_probability
 from kcshell.shell.reports import rounding
 from kcshell.shell.session import Reply, Session, unwrapped
 from kcshell.shell.views.answers import distribution_text
+from kcshell.shell.views.conditions import rule_lines, spell_condition, spell_conditions
 from kcshell.shell.views.explanations import ranked
-from kcshell.shell.views.inputs import rule_lines, spell_condition, spell_conditions
 from kcshell.structures.equivalence import StructureDifference
 from kcshell.structures.optimum.learnt import Optimum
 from kcshell.structures.posterior.edges import Edges

@@ -12,20 +12,22 @@ from kcshell.shell.views import (  # noqa: F401
     answers,
     attributions,
     changes,
-    comparisons,
     data,
     diagrams,
+    differences,
     explanations,
     fairness,
+    inference,
     inputs,
-    learning,
     messages,
+    network_measures,
     notices,
     pictures,
-    posteriors,
     predictions,
     properties,
     same_decision,
+    structure_learning,
+    structure_posterior,
     tabulated,
 )
 from kcshell.shell.views.base import Fields, listing, view_of
@@ -49,7 +51,7 @@ def as_table(value: object) -> Table:
 def describe(reply: Reply, session: Session) -> list[Block]:
     blocks = list(view_of(reply.value).text(reply.value, reply, session))
     if reply.search:
-        blocks[1:1] = learning.search_lines(reply.search)
+        blocks[1:1] = structure_learning.search_lines(reply.search)
     if isinstance(reply.value, Verdict):
         blocks += answers.domain_text(reply.value)
     blocks += identity_text(reply.value)
@@ -64,7 +66,7 @@ def fields(reply: Reply, session: Session) -> Fields:
     result = view_of(reply.value).fields(reply.value, reply, session)
     result = identity_fields(reply.value) | result
     if reply.search:
-        result |= learning.search_fields(reply.search)
+        result |= structure_learning.search_fields(reply.search)
     if hasattr(reply.value, "ignored"):
         result |= {
             "assumptions": reply.restrictions,

@@ -10,6 +10,7 @@ from kcshell.formats.scorecards.points import spell_points
 from kcshell.models.classifier import Classifier, Scores
 from kcshell.models.features import Feature, Instance
 from kcshell.models.network import Network, Variable
+from kcshell.models.repair import Repaired
 from kcshell.models.spelling import format_number
 from kcshell.models.table import Column, Table
 from kcshell.shell.language.tokens import quote
@@ -171,6 +172,15 @@ def _scores_fields(model: Classifier, reply: Reply) -> Fields:
     return {"values": {feature.name: feature.values for feature in model.features}, "scores": tables}
 
 
+def _repaired_text(model: Repaired, reply: Reply, session: Session) -> Iterator[Block]:
+    yield from classifier_text(model, reply, session)
+    yield f"  the repair changed {100 * model.changed:.3g}% of the rows' decisions"
+
+
+def _repaired_fields(model: Repaired, reply: Reply, session: Session) -> Fields:
+    return classifier_fields(model, reply, session) | {"changed": model.changed}
+
+
 register(Table, View("a table", _table_text, lambda t, *_: {"rows": len(t), "columns": list(t.by_name)}))
 register(
     dict,
@@ -183,3 +193,4 @@ register(
 )
 register(Network, View("a network", _network_text, _network_fields))
 register(Classifier, View("a model", classifier_text, classifier_fields))
+register(Repaired, View("a model", _repaired_text, _repaired_fields))

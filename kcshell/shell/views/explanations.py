@@ -25,7 +25,13 @@ from kcshell.shell.views.answers import (
     verdict_text,
 )
 from kcshell.shell.views.base import Fields, View, register
-from kcshell.shell.views.inputs import conditions_fields, is_long, rule_lines, rules_fields, spell_conditions
+from kcshell.shell.views.conditions import (
+    conditions_fields,
+    is_long,
+    rule_lines,
+    rules_fields,
+    spell_conditions,
+)
 from kcshell.shell.views.sheets import Cell, sheet
 from kcshell.shell.views.tabulated import answer_table, decision_text, with_unknown
 

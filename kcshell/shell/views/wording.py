@@ -12,7 +12,7 @@ from kcshell.reasoning.formulas import And, Decision, Exists, Formula, Member, N
 from kcshell.shell.language.syntax import shorten
 from kcshell.shell.language.tokens import quote
 from kcshell.shell.views.base import listing
-from kcshell.shell.views.inputs import spell_range
+from kcshell.shell.views.conditions import spell_range
 
 _LONGEST = 200
 _NOUNS = {Classifier: "the model", CompiledModel: "the model", Table: "these rows", dict: "this row"}

@@ -33,7 +33,15 @@ from kcshell.reasoning.explaining import recourse_results
 from kcshell.reasoning.queries import arithmetic, inference_results, quantities, same_decision
 from kcshell.shell.output.blocks import Grid
 from kcshell.shell.session import Assumption, Reply
-from kcshell.shell.views import answers, changes, messages, notices, posteriors, predictions, tabulated
+from kcshell.shell.views import (
+    answers,
+    changes,
+    messages,
+    notices,
+    predictions,
+    structure_posterior,
+    tabulated,
+)
 from kcshell.structures import constraints, equivalence
 from kcshell.structures.optimum import learnt
 from kcshell.structures.posterior import averaging, edges
@@ -136,7 +144,7 @@ SCHEMA = {
     "difference": Record(results.Difference, f"{_NUMBER} under rules regions witnesses rows swaps"),
     "same decision": Record(same_decision.SameDecision, f"{_NUMBER} under rows decision alters altered_by"),
     "same decision query": Record(same_decision.SameDecisionQuery, "answer"),
-    "share": Record(posteriors.Share, f"{_NUMBER} holds fails draws"),
+    "share": Record(structure_posterior.Share, f"{_NUMBER} holds fails draws"),
     "fraction": Record(Fraction, "numerator denominator"),
     "estimate": Record(estimates.Estimate, "hits samples confidence trusted sequential population"),
     "spread estimate": Record(estimates.SpreadEstimate, "samples confidence trusted rates proved"),

@@ -5,7 +5,7 @@ import pytest
 from kcshell.models.features import Feature
 from kcshell.models.spelling import just_below
 from kcshell.reasoning.results import Condition
-from kcshell.shell.views.inputs import spell_condition
+from kcshell.shell.views.conditions import spell_condition
 
 LOANS = "d = load loans.csv; m = learn tan d --class repaid"
 

@@ -41,7 +41,7 @@ def test_an_answer_reads_the_same_after_saving(loans, question):
 
 
 def test_a_long_reason_has_a_line_for_each_condition_in_the_order_of_its_ranking(loans, monkeypatch):
-    monkeypatch.setattr("kcshell.shell.views.inputs._LINE", 20)
+    monkeypatch.setattr("kcshell.shell.views.conditions._LINE", 20)
     answers = loans("why m, d[0:30]").last["answers"]
     row = max(range(30), key=lambda i: len(answers[i]["widened"][0]["formula"]))
     lines = loans(f"why m, d[{row}]", text=True).out.splitlines()[3:]

@@ -14,8 +14,8 @@ from kcshell.reasoning.results import Condition
 from kcshell.shell.commands import COMMANDS
 from kcshell.shell.language.tokens import tokenize
 from kcshell.shell.output.blocks import render
+from kcshell.shell.views.conditions import spell_condition
 from kcshell.shell.views.data import spell_instance
-from kcshell.shell.views.inputs import spell_condition
 
 WORDS = ["not", "in", "and", "or", "with", "where", "exists", "forall", "true", "false", *COMMANDS]
 PIECES = [*"\\\n\r\t\0\x1b\x85\u2028\u202e\udc80\"'`#; é-", "C:", "n", "x41", "u0041"]

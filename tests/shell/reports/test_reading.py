@@ -39,7 +39,7 @@ def test_costs_scores_and_titles_have_four_digits(run):
 
 
 def test_a_plot_of_a_long_reason_gives_each_condition_once(run, monkeypatch):
-    monkeypatch.setattr("kcshell.shell.views.inputs._LINE", 10)
+    monkeypatch.setattr("kcshell.shell.views.conditions._LINE", 10)
     text, plot = run("r = why m, d[3]; plot r").split("whatever else is so")[1:]
     conditions = [line[4:] for line in text.splitlines()[1:-1]]
     assert len(conditions) > 1 and [plot.count(each) for each in conditions] == [1] * len(conditions)
@@ -47,7 +47,7 @@ def test_a_plot_of_a_long_reason_gives_each_condition_once(run, monkeypatch):
 
 
 def test_long_rules_of_a_difference_wait_for_show(run, monkeypatch):
-    monkeypatch.setattr("kcshell.shell.views.inputs._LINE", 10)
+    monkeypatch.setattr("kcshell.shell.views.conditions._LINE", 10)
     script = "n = learn nb d --class decision --drop sex --like m; c = diff m, n"
     assert "conditions; `show` lists them" in run(script) and "\n    & " not in run(script)
     assert "\n    & " in run(f"{script}; show c")

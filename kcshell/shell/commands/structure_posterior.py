@@ -12,7 +12,7 @@ from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.estimates import DEFAULT_CONFIDENCE
 from kcshell.reasoning.results import Outcome, Verdict
 from kcshell.shell.commands.claims import CLAIM, judge
-from kcshell.shell.commands.families import (
+from kcshell.shell.commands.structure_options import (
     Cover,
     EdgePrior,
     Forbidden,
@@ -29,8 +29,8 @@ from kcshell.shell.evaluation.context import Context
 from kcshell.shell.evaluation.kinds import GIVEN, Confidence, Eps, Exact, value_of
 from kcshell.shell.language.syntax import Node, shorten
 from kcshell.shell.session import Reply
-from kcshell.shell.views.posteriors import Share
 from kcshell.shell.views.python import worded
+from kcshell.shell.views.structure_posterior import Share
 from kcshell.structures.constraints import EVEN, Limits
 from kcshell.structures.posterior.averaging import Drawn, Structures
 from kcshell.structures.posterior.edges import Edges

@@ -1,14 +1,12 @@
-"""Local scores, the DAG that a search found, and a repaired model."""
+"""Local scores, and the DAG that a search found."""
 
 from collections.abc import Iterator
 
-from kcshell.models.repair import Repaired
 from kcshell.models.table import Table
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.base import MAX_ROWS, Fields, View, excerpt, listing, register
-from kcshell.shell.views.data import classifier_fields, classifier_text
 from kcshell.shell.views.sheets import sheet
 from kcshell.structures.optimum.learnt import Optimum
 from kcshell.structures.scores.local import LocalScores
@@ -61,15 +59,5 @@ def _optimum_table(found: Optimum) -> Table:
     return sheet(["from", "to"], found.edges)
 
 
-def _repaired_text(model: Repaired, reply: Reply, session: Session) -> Iterator[Block]:
-    yield from classifier_text(model, reply, session)
-    yield f"  the repair changed {100 * model.changed:.3g}% of the rows' decisions"
-
-
-def _repaired_fields(model: Repaired, reply: Reply, session: Session) -> Fields:
-    return classifier_fields(model, reply, session) | {"changed": model.changed}
-
-
-register(Repaired, View("a model", _repaired_text, _repaired_fields))
 register(LocalScores, View("local scores", _scores_text, _scores_fields))
 register(Optimum, View("a DAG", _optimum_text, search_fields, "score", _optimum_table))

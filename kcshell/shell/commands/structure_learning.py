@@ -8,7 +8,7 @@ from typing import Annotated, Unpack
 from kcshell.api.checks import ValueCheck
 from kcshell.api.common import Limit
 from kcshell.budget import Budget
-from kcshell.shell.commands.families import (
+from kcshell.shell.commands.structure_options import (
     Cover,
     EdgePrior,
     Forbidden,

@@ -13,8 +13,7 @@ from kcshell.models.network import Network
 from kcshell.models.table import Table
 from kcshell.reasoning.compiled import CompiledModel
 from kcshell.reasoning.formulas import And, Formula
-from kcshell.shell.commands.subjects import keeping
-from kcshell.shell.evaluation.kinds import value_of
+from kcshell.shell.evaluation.kinds import keeping, value_of
 from kcshell.shell.session import unwrapped
 from kcshell.structures.equivalence import StructureDifference, structure_difference
 from kcshell.structures.optimum.learnt import Optimum

@@ -1,0 +1,78 @@
+"""Conditions and rules, spelt in the shell's language."""
+
+from collections.abc import Sequence
+
+from kcshell.models.spelling import MISSING, OTHER, interval_label, spell_cut
+from kcshell.reasoning.results import Condition, Rule
+from kcshell.shell.language.tokens import quote
+from kcshell.shell.views.base import Fields
+
+_INFINITY = float("inf")
+_LINE = 100
+"""A longer rule has one condition to a line."""
+
+
+def spell_condition(condition: Condition) -> str:
+    """In the language, and as briefly as it allows: `age > 27`, `job != none`, `job in {a, b}`."""
+    feature, values = condition.feature, condition.values
+    name, others = quote(feature.name, "`"), [value for value in feature.values if value not in values]
+    if not others and feature.cuts is not None:  # a list of its values might name one number of each bin
+        return "true"
+    spans = sorted(
+        span for span, value in zip(feature.intervals, feature.values, strict=False) if value in values
+    )
+    if (feature.cuts is not None and spans) or len(spans) > 1:
+        line = sorted(feature.intervals)
+        if line.index(spans[-1]) - line.index(spans[0]) == len(spans) - 1 and len(spans) < len(line):
+            low = spans[0][0] if spans[0] != line[0] else -_INFINITY
+            high = spans[-1][1] if spans[-1] != line[-1] else _INFINITY
+            text = spell_range(name, low, high)
+            return f"({text} | {name} == {quote(MISSING)})" if MISSING in values else text
+    if others and feature.catch_all is not None and OTHER in values:  # its meaning varies with the query
+        return (
+            f"{name} != {quote(*others)}"
+            if len(others) == 1
+            else f"not {name} in {{{', '.join(map(quote, others))}}}"
+        )
+    if len(values) == 1 or len(others) == 1:
+        return f"{name} == {quote(values[0])}" if len(values) == 1 else f"{name} != {quote(others[0])}"
+    negated = len(values) > 2 * len(others) > 0
+    return f"{'not ' * negated}{name} in {{{', '.join(map(quote, others if negated else values))}}}"
+
+
+def spell_range(name: str, low: float, high: float) -> str:
+    if (label := interval_label(low, high))[0] not in "([":
+        return f"{name} == {label}"
+    ends = []
+    for cut, symbols in ((low, (">=", ">")), (high, ("<", "<="))):
+        if abs(cut) < _INFINITY:
+            number, below = spell_cut(cut)
+            ends.append(f"{name} {symbols[below]} {number}")
+    return " & ".join(ends)
+
+
+def spell_conditions(conditions: Sequence[Condition]) -> str:
+    return " & ".join(map(spell_condition, conditions)) or "true"
+
+
+def is_long(conditions: Sequence[Condition]) -> bool:
+    return len(spell_conditions(conditions)) > _LINE
+
+
+def rule_lines(conditions: Sequence[Condition], indent: str = "  ") -> list[str]:
+    if not is_long(conditions):
+        return [indent + spell_conditions(conditions)]
+    first, *rest = map(spell_condition, conditions)
+    return [f"{indent}  {first}", *(f"{indent}& {condition}" for condition in rest)]
+
+
+def conditions_fields(conditions: Sequence[Condition]) -> Fields:
+    values = {condition.feature.name: condition.values for condition in conditions}
+    return {"values": values, "formula": spell_conditions(conditions)}
+
+
+def rules_fields(key: str, rules: Sequence[Rule]) -> Fields:
+    return {
+        key: [dict(rule.fixed) for rule in rules],
+        "widened": [conditions_fields(r.conditions) for r in rules],
+    }
