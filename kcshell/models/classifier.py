@@ -43,6 +43,10 @@ class Scores:
     bias: Ints
     tables: tuple[tuple[tuple[str, ...], Ints], ...]
 
+    def in_nats(self, totals: Ints) -> Floats:
+        """Rows of total scores, without the bias."""
+        return np.where(totals == IMPOSSIBLE, -np.inf, (totals - self.bias) / self.scale)
+
 
 @dataclass(frozen=True, eq=False)
 class Distribution:

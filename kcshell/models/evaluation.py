@@ -13,7 +13,7 @@ from kcshell.budget import Budget
 from kcshell.display import Displayed
 from kcshell.errors import KcshellError, suggestion
 from kcshell.models import measures
-from kcshell.models.classifier import IMPOSSIBLE, Classifier
+from kcshell.models.classifier import Classifier
 from kcshell.models.derivation import with_threshold
 from kcshell.models.features import Feature
 from kcshell.models.learning.fitting import learn
@@ -173,12 +173,8 @@ def _decide(model: Classifier, table: Table, budget: Budget) -> Decided:
     with np.errstate(divide="ignore"):
         logs = np.log(found.posteriors)
     if (rows := (found.posteriors.min(axis=1) < 1e-300) & ~found.outside).any():  # they may have underflowed
-        totals = model.totals(
-            {f.name: table.column(f.name).read(f)[rows] for f in model.features}, rows.sum()
-        )
-        logs[rows] = np.where(
-            totals == IMPOSSIBLE, -np.inf, (totals - model.scores.bias) / model.scores.scale
-        )
+        codes = {f.name: table.column(f.name).read(f)[rows] for f in model.features}
+        logs[rows] = model.scores.in_nats(model.totals(codes, rows.sum()))
     return decided._replace(logs=logs)
 
 

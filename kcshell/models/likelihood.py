@@ -16,7 +16,7 @@ from kcshell.display import Displayed
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
-from kcshell.models.inference.marginals import marginal
+from kcshell.models.inference.marginals import ancestral, marginal
 from kcshell.models.inference.missing_values import log_joints
 from kcshell.models.measures import Interval, mean_interval
 from kcshell.models.network import Network
@@ -126,9 +126,7 @@ def likelihood(
 
 def _row_logs(network: Network, codes: Mapping[str, Indices], count: int, budget: Budget) -> Floats:
     """A network is summed out as a classifier of one label. Rows that lack nothing go apart, for speed."""
-    names = list(codes)
-    for name in names:  # only the ancestors of the columns matter
-        names += [parent for parent in network.by_name[name].parents if parent not in names]
+    names = [variable.name for variable in ancestral(network, list(codes))]
     features = tuple(network.by_name[name].feature for name in names)
     model = Classifier(_NO_CLASS, features, marginal(network, names, None, budget))
     known = {name: codes.get(name, np.broadcast_to(np.int32(-1), count)) for name in names}

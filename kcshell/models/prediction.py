@@ -8,7 +8,7 @@ import numpy as np
 from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
-from kcshell.models.classifier import IMPOSSIBLE, TIE_TOLERANCE, Classifier
+from kcshell.models.classifier import TIE_TOLERANCE, Classifier
 from kcshell.models.derivation import by_pattern
 from kcshell.models.inference.missing_values import partial_scores
 from kcshell.models.spelling import MISSING
@@ -134,20 +134,17 @@ class Predictor:
     def predict(self, model: Classifier) -> Prediction:
         if model is not self._last:
             self._last, self._totals = model, model.totals_after(self._last, self._totals, self._codes)
-        totals = np.asfortranarray(self._totals)  # numpy is slow along a short last axis
         decisions = model.best(self._totals)
-        logs = np.where(totals == IMPOSSIBLE, -np.inf, (totals - model.scores.bias) / model.scores.scale)
+        logs = model.scores.in_nats(np.asfortranarray(self._totals))  # numpy is slow along a short last axis
         if len(rows := self._incomplete):  # their totals mean nothing
             logs[rows] = partial_scores(model, self._codes, rows, self._budget)
             decisions[rows] = decide_partial(model, self._codes, rows, logs[rows], self._budget)
-        if model.points is not None:
-            found = decisions, np.full(logs.shape, np.nan), np.zeros(len(logs), np.bool_), self._unknown
-            return Prediction(
-                model.labels, *found, outside=self._outside, nearest=self._nearest, points=logs[:, 1]
-            )
         highest = logs.max(axis=1)
         impossible = highest == -np.inf
-        weights = np.exp(logs - np.where(impossible, 0, highest)[:, None], out=logs)
-        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
-        found = decisions, np.ascontiguousarray(weights), impossible, self._unknown
-        return Prediction(model.labels, *found, outside=self._outside, nearest=self._nearest)
+        if model.points is None:
+            points, posteriors = None, np.exp(logs - np.where(impossible, 0, highest)[:, None], out=logs)
+            posteriors /= np.maximum(posteriors.sum(axis=1, keepdims=True), 1)
+        else:
+            points, posteriors = logs[:, 1], np.full(logs.shape, np.nan)
+        found = model.labels, decisions, np.ascontiguousarray(posteriors), impossible, self._unknown
+        return Prediction(*found, outside=self._outside, nearest=self._nearest, points=points)

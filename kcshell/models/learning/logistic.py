@@ -18,6 +18,7 @@ from kcshell.arrays import Floats, Ints
 from kcshell.budget import Budget
 from kcshell.models.learning.orders import ranked
 from kcshell.models.learning.training import Encoded
+from kcshell.models.row_keys import row_keys
 
 Scope = tuple[str, ...]
 
@@ -64,22 +65,48 @@ class Design:
             self.size += math.prod(shape)
         needed = rows * (24 * len(self.cells) + 96 * labels) + 400 * self.size * labels
         budget.reserve(needed, "the conditional fit")
-        first, self.distinct = _distinct_rows(columns, rows)
+        keys = row_keys((column.codes for column in columns), rows)
+        _, first, self.distinct = np.unique(keys, return_index=True, return_inverse=True)
         codes = {column.feature.name: column.codes[first] for column in columns}
         read = np.empty((len(first), len(self.cells)), np.int32)
+        self._usual = np.empty(self.size, np.int64)
         for i, (scope, cells) in enumerate(self.cells.items()):
             read[:, i] = cells[tuple(codes[name] for name in scope)]
-        starts = np.arange(0, read.size + 1, len(self.cells))
-        self.matrix = sparse.csr_array((np.ones(read.size), read.ravel(), starts), (len(first), self.size))
-        self.transposed = self.matrix.T
+            start = cells.min()
+            self._usual[cells] = start + np.bincount(read[:, i] - start).argmax()
+        self._usual_cells, self._table_starts = np.unique(self._usual, return_index=True)
+        unusual = read != self._usual_cells
+        starts = np.append(0, unusual.sum(axis=1).cumsum()).astype(
+            np.int32 if read.size < 2**31 else np.int64
+        )
+        self._unusual = sparse.csr_array(
+            (np.ones(starts[-1]), read[unusual], starts), (len(first), self.size)
+        )
+        self._unusual_by_cell = self._unusual.T
+
+    def _row_sums(self, entries: Floats) -> Floats:
+        """The total of the entries that each distinct row reads.
+
+        It starts from each table's usual cell, which most rows read, so only the others cost time.
+        """
+        sums: Floats = self._unusual @ (entries - entries[self._usual]) + entries[self._usual_cells].sum(
+            axis=0
+        )
+        return sums
+
+    def _cell_sums(self, values: Floats) -> Floats:
+        """The total of the values of the distinct rows that read each cell: the transpose of `_row_sums`."""
+        sums: Floats = self._unusual_by_cell @ values
+        sums[self._usual_cells] = values.sum(axis=0) - np.add.reduceat(sums, self._table_starts)
+        return sums
 
     def merged(self, masses: Floats) -> Floats:
         """From `masses[label, row]`, their sums over each distinct row."""
-        return np.array([np.bincount(self.distinct, each, self.matrix.shape[0]) for each in masses])
+        return np.array([np.bincount(self.distinct, each) for each in masses])
 
     def log_posteriors(self, entries: Floats) -> Floats:
         """Shape (labels, distinct rows)."""
-        return _log_softmax(np.ascontiguousarray((self.matrix @ entries).T))
+        return _log_softmax(np.ascontiguousarray(self._row_sums(entries).T))
 
     def steps(self, scope: Scope, name: str, order: Sequence[int]) -> tuple[Ints, Ints]:
         """The entries before and after each step along an order of one feature, shape (steps, contexts)."""
@@ -152,7 +179,7 @@ class Design:
         basis = linalg.helmert(labels)  # adding a number to every label's score changes nothing
         prior = sparse.csr_array(penalty.main * self._roughness[0] + penalty.wide * self._roughness[1])
         middle = np.zeros((self.size, labels - 1)) if centre is None else centre @ basis.T
-        curvature = self.transposed @ totals / (2 * labels) + prior.diagonal()
+        curvature = self._cell_sums(totals) / (2 * labels) + prior.diagonal()
         point = middle if start is None else start @ basis.T
         if rising:
             rises = self.rises(rising[1])
@@ -166,10 +193,10 @@ class Design:
             self.budget.check()
             point = scaled.reshape(len(units), -1) * units
             own, gradient = point[: self.size], np.zeros_like(point)
-            logs = _log_softmax(np.dot(basis.T, (self.matrix @ own).T))
+            logs = _log_softmax(np.dot(basis.T, self._row_sums(own).T))
             pull = prior @ (own - middle)
             loss = (pull * (own - middle)).sum() / 2 - (masses * logs).sum()
-            gradient[: self.size] = pull + self.transposed @ np.dot(basis, np.exp(logs) * totals - masses).T
+            gradient[: self.size] = pull + self._cell_sums(np.dot(basis, np.exp(logs) * totals - masses).T)
             if rising:
                 forces = np.maximum(multipliers - stiffness * (rises @ point @ leads), 0)
                 loss += (forces**2).sum() / (2 * stiffness)
@@ -203,13 +230,3 @@ def _quadratic_form(ridge: Floats, steps: Floats) -> Any:
     before, after = steps[:2].astype(np.int64)
     differences = identity[after] - identity[before]
     return sparse.diags_array(ridge) + differences.T @ differences.multiply(steps[2][:, None])
-
-
-def _distinct_rows(columns: Sequence[Encoded], rows: int) -> tuple[Ints, Ints]:
-    """One row of each kind, and each row's kind."""
-    keys, bound = np.zeros(rows, np.int64), 1
-    for column in columns:
-        if bound * column.feature.arity >= 2**62:
-            keys, bound = np.unique(keys, return_inverse=True)[1], rows
-        keys, bound = keys * column.feature.arity + column.codes, bound * column.feature.arity
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.budget import Budget
+from kcshell.models.row_keys import row_keys
 
 States = NDArray[np.int16]
 """One state a row, of numbers that are not negative."""
@@ -144,7 +145,7 @@ def _follow(moves: Transitions, budget: Budget) -> tuple[NDArray[np.int16], Indi
         size = ARC_BYTES * sum(map(len, reached)) + 16 * len(masks) * len(able)
         budget.reserve(size, "the states of a cover")
     states = np.concatenate(reached)
-    _, firsts, numbers = np.unique(_keys(states), return_index=True, return_inverse=True)
+    _, firsts, numbers = np.unique(row_keys(states.T, len(states)), return_index=True, return_inverse=True)
     targets = np.full((len(masks), len(allowed[0])), -1, np.int32)
     targets[np.array(allowed)] = numbers
     return np.array(masks, np.int16), targets.T, states[firsts]
@@ -153,18 +154,7 @@ def _follow(moves: Transitions, budget: Budget) -> tuple[NDArray[np.int16], Indi
 def _classes(futures: NDArray[np.integer[Any]], alive: Bools) -> tuple[Indices, Ints]:
     """Each state's class, or -1 if it is not alive; and the first state of each class, in ascending order."""
     living = np.flatnonzero(alive)
-    _, firsts, numbers = np.unique(_keys(futures[living]), return_index=True, return_inverse=True)
+    _, firsts, numbers = np.unique(row_keys(futures[living].T, len(living)), True, return_inverse=True)
     classes = np.full(len(alive), -1, np.int32)
     classes[living] = np.argsort(np.argsort(firsts))[numbers]
     return classes, living[np.sort(firsts)]
-
-
-def _keys(rows: NDArray[np.integer[Any]]) -> Ints:
-    """One sort key for each row of 31-bit numbers. Sorting these is far faster than sorting rows."""
-    keys = np.zeros(len(rows), np.int64)
-    for column in rows.T:
-        base = int(column.max(initial=0)) + 1
-        if int(keys.max(initial=0)) * base >= 2**62:
-            keys = np.unique(keys, return_inverse=True)[1]
-        keys = keys * base + column
-    return keys

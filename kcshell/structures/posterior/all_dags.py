@@ -115,7 +115,7 @@ def _weigh_rests(tables: _Tables, first: int, end: int) -> None:
     layers, logs = np.empty(len(tables.ternary), np.int64), np.empty(len(tables.ternary))
     for placed in range(end - 1, first - 1, -1):
         last = placed
-        for _ in range(len(logs)):
+        while True:
             high, total = _scale(logs[: _next_layers(tables, placed, last, layers, logs)])
             tables.rests[tables.ternary[placed] + tables.ternary[last]] = high + np.log(total)
             last = (last - 1) & placed

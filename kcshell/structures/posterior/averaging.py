@@ -128,4 +128,5 @@ class Drawn(Displayed):
         posteriors /= np.maximum(totals, 1e-300)
         tied = posteriors >= posteriors.max(axis=1, keepdims=True) - 1e-12
         decisions, shares = best_labels(tied.astype(np.int64)), votes / len(self.dags)
-        return Averaged(first.labels, decisions, posteriors, totals[:, 0] == 0, one.unknown, shares)
+        found = first.labels, decisions, posteriors, totals[:, 0] == 0, one.unknown, shares
+        return Averaged(*found, outside=one.outside, nearest=one.nearest)

@@ -203,7 +203,7 @@ class Posterior:
 
 
 class _StoppingRule:
-    """A stopping rule. Look j may err with probability risk / (j (j + 1)), so all hold together.
+    """Look j may err with probability risk / (j (j + 1)), so all hold together.
 
     A look is due when the trials have grown by a quarter, which depends on nothing that they gave.
     """

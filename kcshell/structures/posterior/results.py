@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kcshell.arrays import Floats, Ints
-from kcshell.models.estimates import Estimate
+from kcshell.models.estimates import Estimate, shared_among
 
 Dag = tuple[tuple[int, ...], ...]
 """Each node's parents, in ascending order."""
@@ -76,4 +76,4 @@ def even_width(hits: Ints, draws: int, confidence: float) -> float:
 
 def _estimate(hits: int, draws: int, confidence: float, n: int) -> Estimate:
     """The edges among `n` nodes share the risk equally."""
-    return Estimate(hits=hits, samples=draws, confidence=1 - (1 - confidence) / max(n * (n - 1), 1))
+    return Estimate(hits=hits, samples=draws, confidence=shared_among(confidence, n * (n - 1)))
