@@ -192,6 +192,22 @@ def decides(model: Classifier, label: str) -> Formula:
     return Decision(model, model.target.index(label))
 
 
+Subject = Classifier | Formula
+"""What decides inputs. A model's outcomes are its labels, and a formula's are false and true."""
+
+
+def outcome_formulas(subject: Subject) -> Sequence[Formula]:
+    """The inputs with each outcome."""
+    if isinstance(subject, Formula):
+        return ~subject, subject
+    return [Decision(subject, label) for label in range(len(subject.labels))]
+
+
+def as_formula(subject: Subject) -> Formula:
+    """A formula that reads all that the subject does."""
+    return subject if isinstance(subject, Formula) else Decision(subject, 0)
+
+
 def member(feature: Feature, values: Iterable[str]) -> Member:
     """`feature in {values}`. A binned feature takes numbers and the labels of bins.
 

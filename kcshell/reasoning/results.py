@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from fractions import Fraction
 from typing import Any, Self
@@ -14,6 +14,9 @@ from kcshell.models.table import Identified, Table
 
 Domain = Mapping[str, tuple[str, ...]]
 """The values that an answer ranges over, by feature."""
+
+ROUNDING = 1e-11
+"""More than the relative error of an exact probability, which is `rounded` to 12 digits."""
 
 ANY_NUMBER = "(-inf, inf)"
 
@@ -131,9 +134,9 @@ class Quantity(Answer):
     about: object = field(default=None, repr=False, compare=False)
 
     @classmethod
-    def of(cls, fraction: Fraction, **fields: Any) -> Self:
+    def of(cls, fraction: Fraction, **rest: Any) -> Self:
         return cls(
-            lower=float(fraction), upper=float(fraction), exact=True, met=True, fraction=fraction, **fields
+            lower=float(fraction), upper=float(fraction), exact=True, met=True, fraction=fraction, **rest
         )
 
     @property
@@ -141,6 +144,11 @@ class Quantity(Answer):
         """Whether the estimate is the answer: the user gave a confidence, and it is the narrower interval."""
         found = self.estimate
         return bool(found and found.trusted and found.upper - found.lower < self.upper - self.lower)
+
+
+def fields_of(quantity: Quantity) -> dict[str, Any]:
+    """To build an answer that extends this one."""
+    return {part.name: getattr(quantity, part.name) for part in fields(quantity)}
 
 
 def rounded(probability: float | Fraction) -> float:

@@ -14,24 +14,21 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
 from kcshell.models.spelling import MISSING, just_below
 from kcshell.models.table import Table
-from kcshell.reasoning.auditing.policies import (
-    Decider,
-    as_formula,
-    features_of,
-    outcome_formulas,
-    outcome_of,
-)
+from kcshell.reasoning.auditing.policies import features_of, outcome_of
 from kcshell.reasoning.encoding.numbers import search_space
 from kcshell.reasoning.encoding.space import Space, members, readers_in
 from kcshell.reasoning.formulas import (
     Formula,
     Member,
+    Subject,
     all_of,
     any_of,
+    as_formula,
     exists,
     member,
     models_in,
     named_features,
+    outcome_formulas,
 )
 from kcshell.reasoning.solving.rows import free_names
 
@@ -58,7 +55,7 @@ class Property:
     of some `steps` of one feature to every later one, those are listed.
     """
 
-    subject: Decider
+    subject: Subject
     given: Formula
     space: Space
     varied: tuple[Feature, ...]
@@ -68,8 +65,8 @@ class Property:
 
     def __post_init__(self) -> None:
         classes = {model.target.name for model in models_in(as_formula(self.subject))} - self.read
-        for name in (feature.name for feature in self.varied if feature.name in classes):
-            raise KcshellError(f'"{name}" is the class of the model; name one of its features')
+        if varied := [feature.name for feature in self.varied if feature.name in classes]:
+            raise KcshellError(f'"{varied[0]}" is the class of the model; name one of its features')
 
     @property
     def model(self) -> Classifier:
@@ -115,7 +112,7 @@ class Property:
 
 
 def affected_inputs(
-    subject: Decider,
+    subject: Subject,
     labels: Iterable[int],
     changes: Sequence[Change],
     varied: Sequence[Feature],
@@ -132,7 +129,7 @@ def affected_inputs(
 
 
 def independence(
-    model: Decider, subjects: Sequence[Feature | Formula], given: Formula, tables: Sequence[Table]
+    model: Subject, subjects: Sequence[Feature | Formula], given: Formula, tables: Sequence[Table]
 ) -> Property:
     """A feature may change freely. A group's features change only to enter or leave it."""
     features = [subject for subject in subjects if isinstance(subject, Feature)]
@@ -157,7 +154,7 @@ def crossings(free: frozenset[str], groups: Sequence[Formula]) -> Iterator[Chang
 
 
 def monotonicity(
-    model: Decider,
+    model: Subject,
     feature: Feature,
     label: str | None,
     order: Sequence[str],
@@ -200,13 +197,13 @@ def _ascending(feature: Feature) -> list[Step]:
 
 def _placed(feature: Feature, steps: Sequence[Formula]) -> list[Step]:
     marks = [members(step, feature.values) for step in steps if isinstance(step, Member)]
-    for position in np.flatnonzero(np.sum(marks, axis=0) > 1):
-        raise KcshellError(f'--order lists "{feature.values[position]}" twice; keep one')
+    if len(repeated := np.flatnonzero(np.sum(marks, axis=0) > 1)):
+        raise KcshellError(f'--order lists "{feature.values[repeated[0]]}" twice; keep one')
     return [(step, np.flatnonzero(own)) for step, own in zip(steps, marks, strict=True)]
 
 
 def _space(
-    model: Decider,
+    model: Subject,
     features: Sequence[Feature],
     formulas: Sequence[Formula],
     varied: Sequence[str],

@@ -15,9 +15,9 @@ from kcshell.reasoning.auditing.disparities import Disparity
 from kcshell.reasoning.auditing.fairness_bounds import FairnessQuery, SpreadQuery
 from kcshell.reasoning.auditing.fairness_rows import CountedGroups, count, events
 from kcshell.reasoning.auditing.groups import NO_MOVE, UNREAD, Grouping, Moves, group_notes, rows_within
-from kcshell.reasoning.auditing.policies import Decider, class_of, outcome_of, require_meaning, training_of
+from kcshell.reasoning.auditing.policies import class_of, outcome_of, require_meaning, training_of
 from kcshell.reasoning.auditing.results import Fairness, Group
-from kcshell.reasoning.formulas import Decision, Formula, member
+from kcshell.reasoning.formulas import Decision, Formula, Subject, member
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.consistency import require_consistent
 from kcshell.reasoning.queries.quantities import ProbabilityQuery
@@ -38,7 +38,7 @@ class FairnessOptions:
 
 
 def fairness(
-    model: Decider | str,
+    model: Subject | str,
     by: Sequence[str | Formula],
     label: str | None,
     under: object,
@@ -88,7 +88,8 @@ def fairness(
             found = _with_queries(found, FairnessQuery(decision, given, under, seed), groups)
     if found.gaps and (training := training_of(model)) and training is not under:
         seen, what = overlap(rows.table, training)
-        notes = (*notes, *[f"{what}, so the error rates are optimistic"] * bool(seen))
+        if seen:
+            notes = (*notes, f"{what}, so the error rates are optimistic")
     return replace(found, altered=altered, notes=(*notes, *found.notes, *remarks, *rows.notes))
 
 

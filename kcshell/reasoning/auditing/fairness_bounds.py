@@ -12,20 +12,16 @@ from kcshell.models.measures import Interval
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing.disparities import Disparity, RatioEstimate, bounds
 from kcshell.reasoning.auditing.groups import NO_MOVE, NO_RATIO, UNREAD, Grouping, Moves, group_notes
-from kcshell.reasoning.auditing.policies import Decider
 from kcshell.reasoning.auditing.results import Fairness, Group
 from kcshell.reasoning.encoding.grounding import conjuncts
-from kcshell.reasoning.formulas import Formula, any_of
+from kcshell.reasoning.formulas import Formula, Subject, any_of
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.consistency import CONTRADICTION, UNKNOWN_ONLY
 from kcshell.reasoning.queries.left_out import with_left_out
 from kcshell.reasoning.queries.quantities import probability
 from kcshell.reasoning.queries.verdicts import search
-from kcshell.reasoning.results import LeftOut, Outcome, Quantity
+from kcshell.reasoning.results import ROUNDING, LeftOut, Outcome, Quantity
 from kcshell.reasoning.solving.sampling import NO_WEIGHT
-
-_ROUNDING = 1e-11
-"""More than the relative error of an exact probability, which is rounded to 12 digits."""
 
 _UNPROVED_RATIO = "a ratio has no value, since the rates are too wide to prove it defined; try --exact"
 
@@ -46,7 +42,7 @@ class FairnessQuery:
 
     def fairness(
         self,
-        model: Decider,
+        model: Subject,
         label: str,
         by: Grouping,
         reference_values: Sequence[str],
@@ -168,36 +164,38 @@ def _ratio(kind: Disparity, rates: Sequence[Quantity], confidence: float | None)
         samples=sum(each.samples for each in sampled),
     )
     lower, upper = bounds(kind, ends)
-    return Quantity(
-        estimate=estimate.at(confidence) if sampled else None,
-        lower=lower,
-        upper=upper,
-        exact=all(rate.exact for rate in rates) and math.isclose(lower, upper),
-        met=all(rate.met for rate in rates),
-        notes=tuple(dict.fromkeys(note for rate in rates for note in rate.notes)),
-    )
+    found = _disparity(rates, lower, upper, estimate.at(confidence) if sampled else None)
+    return replace(found, exact=found.exact and math.isclose(lower, upper))
 
 
 def _widened(rate: Quantity) -> Interval:
     """The rate's interval, with room for rounding and underflow. The ends 0 and 1 need none."""
-    lower = rate.lower if rate.lower == 1 else max(rate.lower * (1 - _ROUNDING) - _UNDERFLOW, 0.0)
-    return lower, min(rate.upper * (1 + _ROUNDING) + _UNDERFLOW, 1.0) if rate.upper else 0.0
+    lower = rate.lower if rate.lower == 1 else max(rate.lower * (1 - ROUNDING) - _UNDERFLOW, 0.0)
+    return lower, min(rate.upper * (1 + ROUNDING) + _UNDERFLOW, 1.0) if rate.upper else 0.0
 
 
 def _spread(rates: Collection[Quantity], confidence: float | None) -> Quantity:
     """Bounds on the highest rate less the lowest. They allow for rounding, unless every rate is 0 or 1."""
     lows, highs = [rate.lower for rate in rates], [rate.upper for rate in rates]
-    slack = 0.0 if {*lows, *highs} <= {0, 1} else 2 * _ROUNDING * max(highs)
+    slack = 0.0 if {*lows, *highs} <= {0, 1} else 2 * ROUNDING * max(highs)
     sampled = [rate.estimate for rate in rates if isinstance(rate.estimate, Estimate)]
     estimate = SpreadEstimate(
         rates=tuple(sampled),
         proved=tuple((rate.lower - slack, rate.upper + slack) for rate in rates if not rate.estimate),
         samples=sum(each.samples for each in sampled),
     )
+    lower, upper = bounds("difference", [(rate.lower, rate.upper) for rate in rates])
+    lower, upper = max(lower - slack, 0.0), min(upper + slack, 1.0)
+    return _disparity(rates, lower, upper, estimate.at(confidence) if sampled else None)
+
+
+def _disparity(
+    rates: Collection[Quantity], lower: float, upper: float, estimate: SpreadEstimate | None
+) -> Quantity:
     return Quantity(
-        estimate=estimate.at(confidence) if sampled else None,
-        lower=max(max(lows) - min(highs) - slack, 0.0),
-        upper=min(max(highs) - min(lows) + slack, 1.0),
+        estimate=estimate,
+        lower=lower,
+        upper=upper,
         exact=all(rate.exact for rate in rates),
         met=all(rate.met for rate in rates),
         notes=tuple(dict.fromkeys(note for rate in rates for note in rate.notes)),

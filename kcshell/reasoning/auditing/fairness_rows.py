@@ -20,9 +20,9 @@ from kcshell.models.measures import Interval, share_interval
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing.disparities import Disparity, bounds
 from kcshell.reasoning.auditing.groups import NO_RATIO, listed
-from kcshell.reasoning.auditing.policies import Decider, outcomes_on
+from kcshell.reasoning.auditing.policies import outcomes_on
 from kcshell.reasoning.auditing.results import LARGE, Fairness, Group
-from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.formulas import Formula, Subject
 from kcshell.reasoning.results import Quantity
 from kcshell.reasoning.solving.rows import RowEvaluator
 
@@ -40,7 +40,7 @@ _GAPS = {
 
 
 def events(
-    model: Decider, decided: Bools, target: Feature | None, label: str, rows: RowEvaluator
+    model: Subject, decided: Bools, target: Feature | None, label: str, rows: RowEvaluator
 ) -> dict[str, tuple[Bools, Bools]]:
     """For each rate, the rows that it counts, and the rows among which it counts them."""
     found = {"rate": (decided, np.ones_like(decided))}

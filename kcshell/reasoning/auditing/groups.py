@@ -17,17 +17,20 @@ from kcshell.models.network import Network
 from kcshell.models.spelling import MISSING
 from kcshell.models.table import Column, Table
 from kcshell.reasoning.auditing.changes import Change, affected_inputs
-from kcshell.reasoning.auditing.policies import (
-    Decider,
-    as_formula,
-    features_of,
-    outcome_formulas,
-    outcomes_on,
-    training_of,
-)
+from kcshell.reasoning.auditing.policies import features_of, outcomes_on, training_of
 from kcshell.reasoning.compiled import GeneratorObdd
 from kcshell.reasoning.encoding.space import build_space
-from kcshell.reasoning.formulas import Formula, all_of, any_of, exists, member, models_in
+from kcshell.reasoning.formulas import (
+    Formula,
+    Subject,
+    all_of,
+    any_of,
+    as_formula,
+    exists,
+    member,
+    models_in,
+    outcome_formulas,
+)
 from kcshell.reasoning.solving.rows import RowEvaluator, free_names, holds_in, rows_for
 
 UNREAD = "the model reads nothing that makes these groups, so that alone alters no decision; a proxy may"
@@ -43,7 +46,7 @@ _MOST_CASES = 1024
 """Up to this many combinations of values are tried on all rows at once; beyond it, each row is searched."""
 
 
-def find_feature(name: str, model: Decider, under: object) -> Feature:
+def find_feature(name: str, model: Subject, under: object) -> Feature:
     """The model's feature of this name, or else the distribution's, or else the training table's."""
     known: list[str] = []
     for source in (*models_in(as_formula(model)), under, training_of(model)):
@@ -114,7 +117,7 @@ class Grouping:
     parts: tuple[Feature | Formula, ...]
 
     @classmethod
-    def of(cls, by: Sequence[str | Formula], model: Decider, under: object) -> "Grouping":
+    def of(cls, by: Sequence[str | Formula], model: Subject, under: object) -> "Grouping":
         if not by:
             raise KcshellError("`by` is empty; name at least one feature or formula")
         return cls(tuple(find_feature(part, model, under) if isinstance(part, str) else part for part in by))
@@ -164,13 +167,13 @@ def _intersections(parts: Sequence[Collection[str]]) -> list[str]:
 class Moves:
     """Changes to `features` alone that take an input to another group, and that satisfy `given`."""
 
-    model: Decider
+    model: Subject
     by: Grouping
     given: Formula
     features: tuple[Feature, ...]
 
     @classmethod
-    def of(cls, model: Decider, by: Grouping, given: Formula) -> "Moves | None":
+    def of(cls, model: Subject, by: Grouping, given: Formula) -> "Moves | None":
         """None if the model reads none of the features that make the groups."""
         if by.features.isdisjoint(read := free_names(as_formula(model))):
             return None

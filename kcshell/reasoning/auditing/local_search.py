@@ -73,7 +73,8 @@ class LocalSearch:
         lost = self.cases.allowed[self.own[rows]].T & self.valid[:, rows] & (decisions != decided)
         lost &= np.isin(decided, self.claim.labels)
         pair = None
-        for position, second in np.argwhere(lost.T)[:1]:
+        if lost.any():
+            position, second = np.argwhere(lost.T)[0]
             row = int(rows[position])
             pair = self._pair(row, self.tallies.codes[row], [self.own[row], second])
         return pair, lost.any(axis=0) if self._exhaustive else None

@@ -15,14 +15,19 @@ from kcshell.models.features import Feature, Instance
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing.cases import Cases
 from kcshell.reasoning.auditing.changes import Change, Property
-from kcshell.reasoning.auditing.policies import (
-    as_formula,
-    outcome_formulas,
-    outcomes_on,
-)
+from kcshell.reasoning.auditing.policies import outcomes_on
 from kcshell.reasoning.encoding.grounding import Renamed, conjuncts
 from kcshell.reasoning.encoding.space import UnreadValueError
-from kcshell.reasoning.formulas import TRUE, Formula, Member, all_of, any_of, models_in
+from kcshell.reasoning.formulas import (
+    TRUE,
+    Formula,
+    Member,
+    all_of,
+    any_of,
+    as_formula,
+    models_in,
+    outcome_formulas,
+)
 from kcshell.reasoning.queries.consistency import require_consistent
 from kcshell.reasoning.results import Witness
 from kcshell.reasoning.solving.rows import RowEvaluator, free_names
@@ -136,7 +141,8 @@ def violation_at_rows(claim: Property, tables: Iterable[Table], budget: Budget) 
                 case = {feature.name: value for feature, value in zip(varied, values, strict=True)}
                 moved = RowEvaluator(table.with_values(case), budget, claim.space)
                 for first, second in ((own, moved), (moved, own)):
-                    for row in np.flatnonzero(_lost(claim, names, first, second))[:1].tolist():
+                    if (lost := _lost(claim, names, first, second)).any():
+                        row = int(lost.argmax())
                         return first.table.row(row), second.table.row(row)
     return None
 

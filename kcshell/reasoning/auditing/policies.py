@@ -3,7 +3,6 @@
 Its outcomes are false and true, in that order, where a model's are its labels.
 """
 
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -15,42 +14,37 @@ from kcshell.models.features import Feature
 from kcshell.models.spelling import MISSING
 from kcshell.models.table import Table
 from kcshell.reasoning.encoding.space import readers_in
-from kcshell.reasoning.formulas import Decision, Formula, Not, Xor, models_in, named_features
+from kcshell.reasoning.formulas import (
+    Decision,
+    Formula,
+    Not,
+    Subject,
+    Xor,
+    as_formula,
+    models_in,
+    named_features,
+)
 from kcshell.reasoning.solving.rows import RowEvaluator
 
-Decider = Classifier | Formula
 
-
-def outcome_formulas(subject: Decider) -> Sequence[Formula]:
-    """The inputs with each outcome."""
-    if isinstance(subject, Formula):
-        return ~subject, subject
-    return [Decision(subject, label) for label in range(len(subject.labels))]
-
-
-def outcomes_on(subject: Decider, rows: RowEvaluator) -> Ints:
+def outcomes_on(subject: Subject, rows: RowEvaluator) -> Ints:
     """The position of each row's outcome."""
     if isinstance(subject, Formula):
         return rows.holds(subject).astype(np.int64)
     return rows.prediction(subject).decisions
 
 
-def as_formula(subject: Decider) -> Formula:
-    """A formula that reads all that the subject does."""
-    return subject if isinstance(subject, Formula) else Decision(subject, 0)
-
-
-def features_of(subject: Decider) -> list[Feature]:
+def features_of(subject: Subject) -> list[Feature]:
     """Those of its models first. A name may recur."""
     return [*readers_in(formula := as_formula(subject)), *named_features(formula)]
 
 
-def training_of(subject: Decider) -> Table | None:
+def training_of(subject: Subject) -> Table | None:
     """The training rows of the first of its models that has any."""
     return next((model.training for model in models_in(as_formula(subject)) if model.training), None)
 
 
-def own_feature(subject: Decider, wanted: str | Feature) -> Feature:
+def own_feature(subject: Subject, wanted: str | Feature) -> Feature:
     """The subject's feature of that name; or else the one given, a class, or a training column."""
     name = wanted if isinstance(wanted, str) else wanted.name
     known = features_of(subject)
@@ -75,7 +69,7 @@ def class_of(formula: Formula, target: str | None, table: object) -> Feature | N
     return Feature(target, tuple(sorted({*column.texts} - {MISSING})))
 
 
-def outcome_of(subject: Decider, label: str | None) -> int:
+def outcome_of(subject: Subject, label: str | None) -> int:
     """The position of a model's label. For a formula that is true, which `label` only names."""
     if isinstance(subject, Classifier):
         if label is None:

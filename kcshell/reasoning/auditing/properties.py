@@ -19,15 +19,10 @@ from kcshell.reasoning.auditing.pairs import (
     require_pair,
     violation_at_rows,
 )
-from kcshell.reasoning.auditing.policies import (
-    Decider,
-    as_formula,
-    outcome_formulas,
-    training_of,
-)
+from kcshell.reasoning.auditing.policies import training_of
 from kcshell.reasoning.auditing.property_methods import METHODS, WALKING_SECONDS, Audit, OwnTables
 from kcshell.reasoning.auditing.results import PropertyVerdict
-from kcshell.reasoning.formulas import Formula, all_of, models_in
+from kcshell.reasoning.formulas import Formula, Subject, all_of, as_formula, models_in, outcome_formulas
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.coverage import (
     LACKING_VALUES,
@@ -47,7 +42,7 @@ _PROBABILITY_SECONDS = 1.0
 
 
 def independent(
-    model: Decider,
+    model: Subject,
     subjects: Sequence[Feature | Formula],
     given: Formula,
     budget: Budget,
@@ -68,7 +63,7 @@ def independent(
 
 
 def monotone(
-    model: Decider,
+    model: Subject,
     feature: Feature,
     label: str | None,
     given: Formula,

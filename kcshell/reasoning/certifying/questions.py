@@ -14,12 +14,22 @@ from kcshell.reasoning.asked import (
     AskedOfFormula,
     AskedRobustness,
 )
-from kcshell.reasoning.auditing.policies import outcome_formulas
 from kcshell.reasoning.certifying.models import Json, Model, NoEvidenceError
 from kcshell.reasoning.compiled import Compiled, DiagramFormula
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.space import Space, members
-from kcshell.reasoning.formulas import And, Decision, Exists, Formula, Member, Not, Threshold, Xor, exists
+from kcshell.reasoning.formulas import (
+    And,
+    Decision,
+    Exists,
+    Formula,
+    Member,
+    Not,
+    Threshold,
+    Xor,
+    exists,
+    outcome_formulas,
+)
 from kcshell.reasoning.results import Verdict
 from kcshell.reasoning.solving.rows import free_names
 

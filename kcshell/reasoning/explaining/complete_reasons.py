@@ -16,15 +16,15 @@ from kcshell.compiler.trellis import Measure
 from kcshell.compiler.variable_order import VariableOrder
 from kcshell.errors import BudgetError
 from kcshell.models.features import Instance
-from kcshell.reasoning.compiled import Compiled, CompiledModel, DiagramFormula
+from kcshell.reasoning.compiled import CompiledModel, DiagramFormula
 from kcshell.reasoning.encoding.distributions import WeightedSpace
 from kcshell.reasoning.encoding.grounding import GroundDiagram
 from kcshell.reasoning.encoding.ordering import encode
-from kcshell.reasoning.encoding.space import Space
-from kcshell.reasoning.explaining.explainer import Case, Explainer, Subject, explainer_for
+from kcshell.reasoning.explaining.explainer import Case, Explainer, explainer_for
 from kcshell.reasoning.explaining.neighbourhood import around
 from kcshell.reasoning.explaining.relevance import necessary
-from kcshell.reasoning.formulas import Formula, Not, all_of
+from kcshell.reasoning.formulas import Formula, Subject, all_of
+from kcshell.reasoning.queries.conditional import exact_form
 
 _NODE_BYTES = 200
 _QUICK_NODES = 2**20
@@ -44,7 +44,7 @@ def complete_reason(
     decision = explainer.formula(case.outcome)
     if isinstance(subject, CompiledModel):
         decision = subject.by_label[subject.model.labels[case.outcome]]
-    others = ~_as_diagram(decision, explainer.space) & given
+    others = ~exact_form(decision, explainer.space) & given
     held = necessary(plain, instance, given, budget.share(1 / 4)).features
     most = budget.memory / _NODE_BYTES
     attempts: tuple[Callable[[], tuple[VariableOrder, Diagram]], ...] = (
@@ -82,16 +82,6 @@ def _by_quantifying(
         readings = ({level: np.where(own, values, value)} for value in values)
         reason = logic.conjunction([logic.relabelled(reason, each, budget) for each in readings], budget)
     return layout, logic.conjunction([reason, fixed], budget)
-
-
-def _as_diagram(formula: Formula, space: Space) -> Formula:
-    """A compiled formula's own diagram, if that is exact over just these values."""
-    if isinstance(formula, Not):
-        return ~_as_diagram(formula.body, space)
-    if not (isinstance(formula, Compiled) and formula.exact):
-        return formula
-    alike = all(space.features.get(feature.name) == feature for feature in formula.lower.features)
-    return formula.lower if alike else formula
 
 
 def _by_listing(explainer: Explainer, case: Case, budget: Budget) -> tuple[VariableOrder, Diagram]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from kcshell.reasoning.formulas import Formula, decides
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.quantities import probability
 from kcshell.reasoning.queries.verdicts import Comparable, disagreement, search
-from kcshell.reasoning.results import Difference, Swap
+from kcshell.reasoning.results import Difference, Swap, fields_of
 from kcshell.reasoning.solving.rows import RowEvaluator, rows_for
 from kcshell.reasoning.solving.sampling import batch_size, batches, plain_source
 
@@ -40,7 +40,7 @@ def diff(
     """The probability comes first. The rules have a short time, and so has a witness that may not exist."""
     formula = disagreement(a, b)
     weight = probability(formula, given, precision, budget.share(0.9), under, seed)
-    answer = Difference(**{field.name: getattr(weight, field.name) for field in fields(weight)})
+    answer = Difference(**fields_of(weight))
     if isinstance(weight.under, Table):
         with suppress(BudgetError):
             rows = rows_for(weight.under, budget, formula, given)

@@ -19,14 +19,13 @@ from kcshell.reasoning.encoding.ordering import encode_for_search
 from kcshell.reasoning.encoding.space import Space
 from kcshell.reasoning.explaining.irrelevant_features import Influences
 from kcshell.reasoning.explaining.rivals import Inputs, Rivals, outline
-from kcshell.reasoning.formulas import Decision, Formula, Not, all_of
+from kcshell.reasoning.formulas import Decision, Formula, Not, Subject, all_of, outcome_formulas
 from kcshell.reasoning.queries.consistency import CONTRADICTION
 from kcshell.reasoning.results import Condition
 from kcshell.reasoning.solving.compiled_cases import CompiledCases, holds_compiled
 from kcshell.reasoning.solving.rows import free_names
 from kcshell.reasoning.solving.witness_search import Boxes, WitnessSearch
 
-Subject = Classifier | Formula
 T = TypeVar("T")
 
 
@@ -48,7 +47,7 @@ class Explainer:
     def __init__(self, subject: Subject, given: Formula, budget: Budget) -> None:
         self._subject, self._conjuncts = weakref.ref(subject), [*map(weakref.ref, conjuncts(given))]
         self.outcomes = subject.labels if isinstance(subject, Classifier) else (False, True)
-        formulas = [self.formula(outcome) for outcome in range(len(self.outcomes))]
+        formulas = outcome_formulas(subject)
         self.space = search_space([*formulas, given])
         self.constrained, free = free_names(given), free_names(formulas[0])
         self.names = [name for name in self.space.features if name in free]

@@ -22,11 +22,11 @@ from kcshell.errors import BudgetError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature, Instance
 from kcshell.reasoning.compiled import CompiledModel
-from kcshell.reasoning.explaining.explainer import Case, Explainer, Subject, explainer_for
+from kcshell.reasoning.explaining.explainer import Case, Explainer, explainer_for
 from kcshell.reasoning.explaining.neighbourhood import around
 from kcshell.reasoning.explaining.rivals import Inputs
 from kcshell.reasoning.explaining.smallest import SmallestReason
-from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.formulas import Formula, Subject
 from kcshell.reasoning.results import Explanation, Rule
 from kcshell.reasoning.solving.compiled_cases import DD
 

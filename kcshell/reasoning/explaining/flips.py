@@ -10,14 +10,13 @@ from dataclasses import replace
 from kcshell.arrays import Ints
 from kcshell.budget import Budget
 from kcshell.errors import AlreadyError, BudgetError, KcshellError
-from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
 from kcshell.reasoning.asked import AskedRobustness
-from kcshell.reasoning.explaining.explainer import Case, Explainer, Subject, each_row, explainer_for
+from kcshell.reasoning.explaining.explainer import Case, Explainer, each_row, explainer_for
 from kcshell.reasoning.explaining.neighbourhood import Neighbourhood, around
 from kcshell.reasoning.explaining.partial_instances import Reduced, Reducer
-from kcshell.reasoning.formulas import Formula, models_in
+from kcshell.reasoning.formulas import Formula, Subject, as_formula, models_in
 from kcshell.reasoning.results import Flip, Outcome, Robustness, Witness
 from kcshell.reasoning.solving.witnesses import checked_witness
 
@@ -168,7 +167,7 @@ def robust(model: Subject, rows: Table | Instance, radius: int, given: Formula, 
 
 def _of_whole(witness: Witness, subject: Subject, reduced: Reduced[Subject]) -> Witness:
     """The witness as a partial instance of the subject's own models."""
-    smaller, whole = ([s] if isinstance(s, Classifier) else models_in(s) for s in (reduced.subject, subject))
+    smaller, whole = models_in(as_formula(reduced.subject)), models_in(as_formula(subject))
     owners: dict[object, object] = dict(zip(smaller, whole, strict=False))
     decisions = tuple((owners.get(model, model), label) for model, label in witness.decisions)
     return replace(witness, instance=reduced.known(witness.instance), decisions=decisions)
@@ -183,7 +182,5 @@ def _pair(
     }
     first = {name: case.instance[name] for name in explainer.space.features if name in case.instance}
     second = checked_witness(other, ~decision & given, budget)
-    own = tuple(
-        pair for pair in second.decisions if pair[0] in models_in(decision)
-    )  # `given` may hold other models
+    own = tuple(pair for pair in second.decisions if pair[0] in models_in(decision))  # not those of `given`
     return checked_witness(first, decision, budget), replace(second, decisions=own)

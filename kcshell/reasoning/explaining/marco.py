@@ -33,7 +33,8 @@ def minimal_sets(
     from pysat.solvers import Solver
 
     numbers, everything = {name: i for i, name in enumerate(names, 1)}, frozenset(names)
-    with Solver("glucose4") as solver, ITotalizer(list(numbers.values()) * shortest, len(names)) as counter:
+    counted = list(numbers.values()) if shortest else []
+    with Solver("glucose4") as solver, ITotalizer(counted, len(names)) as counter:
         solver.append_formula(counter.cnf.clauses)
         solver.append_formula([[-numbers[name] for name in found] for found in known])
         for bound in [*([-more] for more in counter.rhs), []]:

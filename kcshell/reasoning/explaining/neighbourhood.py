@@ -90,7 +90,7 @@ class Neighbourhood:
         if self._paths is not None and "branch-and-bound" not in self.budget.without:
             self.method = "branch-and-bound"
             latest = clock()
-            for found in self._searched(self._paths, fixing):
+            for found in self.searched(self._paths, fixing):
                 if found is not None:
                     known.append(found)
                     yield found
@@ -103,7 +103,8 @@ class Neighbourhood:
         shortest = ordered or (self._paths is None and len(self.names) <= 20)
         yield from marco.minimal_sets(self.names, holds, known, shortest, self.budget)
 
-    def _searched(self, paths: Paths, fixing: bool) -> Iterator[frozenset[str] | None]:
+    def searched(self, paths: Paths, fixing: bool) -> Iterator[frozenset[str] | None]:
+        """AXps if `fixing`, or else CXps, shortest first. None lets the caller check the time."""
         names, boxes = self.explainer.boxes.names, (self.box(self.names), self.box(()))
         for levels in minimal_sets.minimal_sets(paths, *boxes, self._choosable(), fixing, self.budget):
             yield None if levels is None else frozenset(names[level] for level in levels)
@@ -134,7 +135,7 @@ class Neighbourhood:
             return None
         if self._paths is not None:
             return self.overturned(
-                next(names for names in self._searched(self._paths, False) if names is not None)
+                next(names for names in self.searched(self._paths, False) if names is not None)
             )
         (whole,) = self.inputs.finders(self.budget)
         least = 0

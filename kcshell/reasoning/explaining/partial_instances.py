@@ -27,6 +27,7 @@ from kcshell.reasoning.formulas import (
     Threshold,
     Xor,
     all_of,
+    as_formula,
     models_in,
 )
 
@@ -56,7 +57,7 @@ class Reducer(Generic[S]):
         self._subject, self._given, self._budget = subject, given, budget
         plain = subject.model if isinstance(subject, CompiledModel) else subject
         assert isinstance(plain, Classifier | Formula)
-        self._formula: Formula = Decision(plain, 0) if isinstance(plain, Classifier) else plain
+        self._formula = as_formula(plain)
         self._features = _free(self._formula, models=True)
         self._made: dict[tuple[str, ...], tuple[Reduced[S], int]] = {}
         self._size = 0
@@ -110,8 +111,8 @@ def require_spelling(formula: Formula, given: Formula, instance: Instance) -> No
         both = formula & given
         names = {f.name for models in (True, False) for f in _free(both, models=models)}
         names |= {model.target.name for model in models_in(both)}
-        for name in (name for name in typed if name not in names):
-            raise KcshellError(f'the model has no feature "{name}"{suggestion(name, left_out)}')
+        if stray := [name for name in typed if name not in names]:
+            raise KcshellError(f'the model has no feature "{stray[0]}"{suggestion(stray[0], left_out)}')
 
 
 def _unread(feature: Feature, instance: Instance) -> bool:
@@ -125,11 +126,11 @@ def _free(formula: Formula, *, models: bool) -> list[Feature]:
     def free(part: Formula) -> list[Feature]:
         match part:
             case Decision():
-                return [*part.model.features] * models
+                return [*part.model.features] if models else []
             case Member():
-                return [part.feature] * (not models)
+                return [] if models else [part.feature]
             case Threshold() | DiagramFormula():
-                return [*part.features] * (not models)
+                return [] if models else [*part.features]
         bound = {f.name for f in part.features} if isinstance(part, Exists) else set()
         return list({id(f): f for each in part.operands for f in free(each) if f.name not in bound}.values())
 
@@ -138,8 +139,8 @@ def _free(formula: Formula, *, models: bool) -> list[Feature]:
 
 def require_untested(formula: Formula, unknown: tuple[str, ...], noun: str) -> None:
     """Only a model can sum a feature out."""
-    for name in (f.name for f in _free(formula, models=False) if f.name in unknown):
-        raise UnsettledError(f'{noun} tests "{name}", which is unknown; give it a value')
+    if tested := [f.name for f in _free(formula, models=False) if f.name in unknown]:
+        raise UnsettledError(f'{noun} tests "{tested[0]}", which is unknown; give it a value')
 
 
 def without(unknown: Iterable[str], formulas: Iterable[Formula], budget: Budget) -> list[Formula]:

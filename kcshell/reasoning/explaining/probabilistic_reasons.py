@@ -13,11 +13,11 @@ from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.features import Instance
 from kcshell.reasoning.encoding.defaults import default_distribution
-from kcshell.reasoning.explaining.explainer import Case, Explainer, Subject, explainer_for
+from kcshell.reasoning.explaining.explainer import Case, Explainer, explainer_for
 from kcshell.reasoning.explaining.explanations import minimal_reason
 from kcshell.reasoning.explaining.histograms import HistogramCounting, histograms_of
 from kcshell.reasoning.explaining.neighbourhood import around
-from kcshell.reasoning.formulas import Formula, all_of, member
+from kcshell.reasoning.formulas import Formula, Subject, all_of, member
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.assertions import check, outcome_between
 from kcshell.reasoning.queries.quantities import probability
@@ -45,7 +45,7 @@ def likely_reason(
         raise KcshellError("--at-least takes a probability above 0 and at most 1")
     explainer = explainer_for(subject, given, budget)
     case = explainer.case(instance, budget)
-    test = _Test(explainer, case, level, given, under, budget)
+    test = _LikelihoodTest(explainer, case, level, given, under, budget)
     names, _ = minimal_reason(explainer, case, around(explainer, case, budget).weakest_first(), budget)
     if not test.bounds(names):
         test.chance(names)  # an instance of probability 0 is an error
@@ -71,7 +71,7 @@ def likely_reason(
     )
 
 
-class _Test:
+class _LikelihoodTest:
     """Whether the case's values of some features make its decision likely enough.
 
     `undecided` is set when the budget runs out before a test knows. `methods` made the tests.
@@ -81,12 +81,8 @@ class _Test:
         self, explainer: Explainer, case: Case, level: Fraction, given: Formula, under: object, budget: Budget
     ) -> None:
         self.features, self.positions = explainer.space.features, case.positions
-        self.decision, self.level, self.given, self.budget = (
-            explainer.formula(case.outcome),
-            level,
-            given,
-            budget,
-        )
+        self.decision = explainer.formula(case.outcome)
+        self.level, self.given, self.budget = level, given, budget
         self.under = default_distribution(self.decision, given) if under is None else under
         self.undecided = False
         self.methods: list[str] = []

@@ -202,10 +202,8 @@ class _Solver:
         return self._assumed.find(self._boxes.fixing(dict(positions)), self.budget) is not None
 
     def _listed(self, name: str, text: str) -> _Choices:
-        steps, arity = (
-            self._movers[name].steps(text, own := self._position(name, text)),
-            self.space.features[name].arity,
-        )
+        own, arity = self._position(name, text), self.space.features[name].arity
+        steps = self._movers[name].steps(text, own)
         allowed, costs = np.zeros(arity, np.bool_), [0] * arity
         allowed[[own, *steps]] = True
         denominator = math.lcm(*(step.cost.denominator for step in steps.values()))
@@ -285,16 +283,3 @@ class _Solver:
             return self._search.holds_throughout(box)
         except BudgetError:
             return False
-
-
-def recourse(
-    model: Classifier,
-    instance: Instance,
-    to: str,
-    actions: Actions,
-    given: Formula,
-    within: Formula,
-    budget: Budget,
-) -> Recourse:
-    """The answer for one instance. A `Planner` shares the work among many."""
-    return Planner(model, to, actions, given, within, budget).answer(instance)

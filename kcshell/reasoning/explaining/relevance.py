@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
 from kcshell.models.features import Instance
-from kcshell.reasoning.explaining.explainer import Case, Explainer, Subject, explainer_for
+from kcshell.reasoning.explaining.explainer import Case, Explainer, explainer_for
 from kcshell.reasoning.explaining.explanations import minimal_reason
 from kcshell.reasoning.explaining.neighbourhood import Neighbourhood, around
-from kcshell.reasoning.formulas import Formula
+from kcshell.reasoning.formulas import Formula, Subject
 from kcshell.reasoning.results import FeatureSet
 
 _FRUITLESS_TRIES = 40

@@ -15,7 +15,6 @@ import numpy as np
 from kcshell.arrays import Ints
 from kcshell.budget import Budget, clock
 from kcshell.compiler.searching.buckets import Scope, Step, extent, plan, require_small
-from kcshell.compiler.searching.minimal_sets import minimal_sets
 from kcshell.compiler.searching.pareto_elimination import BITS, Progress, fewest_fixed
 from kcshell.errors import BudgetError
 from kcshell.reasoning.encoding.cells import NoCellsError, cover
@@ -90,12 +89,9 @@ class SmallestReason:
                 self.best = names
 
     def _branch_and_bound(self) -> Turns:
-        nearby = self.nearby
-        if (paths := nearby.inputs.only_paths(self._budget)) is not None:
-            boxes = nearby.box(nearby.names), nearby.box(())
-            choosable = np.isin(self._layout.names, nearby.names)
-            for levels in minimal_sets(paths, *boxes, choosable, True, self._budget):
-                yield (0, None) if levels is None else (len(levels), levels.tolist())
+        if (paths := self.nearby.inputs.only_paths(self._budget)) is not None:
+            for names in self.nearby.searched(paths, True):
+                yield (0, None) if names is None else (len(names), [self._layout.levels[n] for n in names])
 
     def _eliminating(
         self, method: Callable[[list[Step], dict[int, int], Budget], Iterator[Progress]]

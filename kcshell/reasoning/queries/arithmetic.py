@@ -6,12 +6,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from kcshell.display import Displayed
-from kcshell.reasoning.results import Count, Quantity
+from kcshell.reasoning.results import ROUNDING, Count, Quantity
 
 Ends = tuple[Fraction, Fraction]
-
-_ROUNDING = Fraction(1, 10**11)
-"""More than the relative error of an exact probability, which is rounded to 12 digits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +72,7 @@ def ends_of(quantity: Quantity, confidence: float | None = None) -> Ends:
             lower, upper = max(lower, estimate.lower), min(upper, estimate.upper)
     if isinstance(quantity, Count) or {lower, upper} <= {0, 1}:
         return Fraction(lower), Fraction(upper)
-    slack = _ROUNDING * (lower == upper)
+    slack = Fraction(str(ROUNDING)) if lower == upper else 0
     low, high = Fraction(math.nextafter(lower, -math.inf)), Fraction(math.nextafter(upper, math.inf))
     low, high = low - abs(low) * slack, high + abs(high) * slack
     return max(low, Fraction(0)) if lower >= 0 else low, min(high, Fraction(1)) if upper <= 1 else high

@@ -184,11 +184,13 @@ def _against_constant(
             verdict, found = check(side.value, symbol, bound[0], budget, confidence)
             used = found.estimate.confidence if found.estimate and verdict.method == "sampling" else None
             key = id(side.value)
-            return verdict, _with(claim, {key: found}, {key: ends_of(found, used)})
+            return verdict, _judged_claim(claim, {key: found}, {key: ends_of(found, used)})
     return None
 
 
-def _with(claim: Relation, quantities: Mapping[int, Quantity], known: Mapping[int, Ends]) -> Relation:
+def _judged_claim(claim: Relation, quantities: Mapping[int, Quantity], known: Mapping[int, Ends]) -> Relation:
+    """The claim with its refined quantities, and the sides that their `known` ends give."""
+
     def renewed(part: Expression) -> Expression:
         if isinstance(part, Figure):
             return replace(part, value=quantities.get(id(part.value), part.value))
@@ -244,7 +246,7 @@ def _narrowed(claim: Relation, budget: Budget, confidence: float | None) -> tupl
     elif _over_cases(claim, quantities, proved)[0] is not outcome:
         method, notes = "sampling", (*notes, _SAMPLED.format(confidence))
     verdict = Verdict(outcome=outcome, notes=tuple(dict.fromkeys(notes)), method=method)
-    return verdict, _with(claim, quantities, known)
+    return verdict, _judged_claim(claim, quantities, known)
 
 
 def _over_cases(

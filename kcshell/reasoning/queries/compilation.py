@@ -26,7 +26,7 @@ from kcshell.reasoning.encoding.distributions import UNIFORM, resolve_distributi
 from kcshell.reasoning.encoding.ordering import encode
 from kcshell.reasoning.encoding.problem import Pair, Problem
 from kcshell.reasoning.encoding.space import build_space
-from kcshell.reasoning.formulas import TRUE, Decision, Formula
+from kcshell.reasoning.formulas import TRUE, Formula, outcome_formulas
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.algebra import combined
 from kcshell.reasoning.solving.bounds import Bound, Bounder
@@ -84,7 +84,7 @@ def compile_model(
     placement: Placement | None = None,
 ) -> CompiledModel:
     """The diagrams of all labels share one order and one dd manager."""
-    decisions = [Decision(model, label) for label in range(len(model.labels))]
+    decisions = outcome_formulas(model)
     placement = replace(placement or Placement(), order=order)
     return of_labels(model, _compile_all(decisions, precision, budget, under, placement, len(decisions) == 2))
 

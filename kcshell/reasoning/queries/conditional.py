@@ -12,6 +12,7 @@ from kcshell.reasoning.encoding.distributions import WeightedSpace
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.ordering import encode
 from kcshell.reasoning.encoding.problem import Problem
+from kcshell.reasoning.encoding.space import Space
 from kcshell.reasoning.formulas import And, Formula, Not, all_of
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.consistency import UNKNOWN_ONLY
@@ -74,15 +75,14 @@ class Conditional:
         return Bounder(self.problem, joined, self.region, self.unit, 0)
 
 
-def exact_form(formula: Formula, weighted: WeightedSpace) -> Formula:
+def exact_form(formula: Formula, space: Space) -> Formula:
     """The formula with its own diagram for each conjunct that was compiled exactly over these very values."""
     match formula:
         case And():
-            return all_of(exact_form(part, weighted) for part in formula.parts)
+            return all_of(exact_form(part, space) for part in formula.parts)
         case Not(body=Compiled()):
-            return ~exact_form(formula.body, weighted)
+            return ~exact_form(formula.body, space)
         case Compiled(exact=True):
-            features = weighted.space.features
-            if all(features.get(feature.name) == feature for feature in formula.lower.features):
+            if all(space.features.get(feature.name) == feature for feature in formula.lower.features):
                 return formula.lower
     return formula

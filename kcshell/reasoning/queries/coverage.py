@@ -48,7 +48,7 @@ class LackingValueError(KcshellError):
     """Nothing is proved of `instance`, since it has a value that a model lacks."""
 
     def __init__(self, instance: Instance, name: str, value: str, others: int) -> None:
-        more = f", and {others:,} more" * bool(others)
+        more = f", and {others:,} more" if others else ""
         super().__init__(
             f'a model lacks the value "{value}" of "{name}"{more}, so nothing is proved of such inputs; '
             "exclude them with `assume` or --given, or learn from rows that have them"
@@ -211,10 +211,10 @@ class Coverage:
     def _first(self, formula: Formula, tables: Iterable[Table]) -> Instance | None:
         for table in filter(len, (_decided_rows(table, formula) for table in tables)):
             with suppress(UnreadValueError):
-                for row in np.flatnonzero(RowEvaluator(table, self.budget, self.space).holds(formula))[:1]:
+                if (holds := RowEvaluator(table, self.budget, self.space).holds(formula)).any():
                     if self._quantified:  # the row's quantifiers left values out
                         raise self.refusal({})
-                    return table.row(int(row))
+                    return table.row(int(holds.argmax()))
         return None
 
     def refusal(self, *instances: Instance) -> LackingValueError:
@@ -237,5 +237,5 @@ def _texts(table: Table, feature: Feature) -> Sequence[str]:
     if (column := table.by_name.get(feature.name)) is None:
         return ()
     if feature.numeric and column.numbers is not None:
-        return [MISSING] * (MISSING in column.texts)
+        return [MISSING] if MISSING in column.texts else []
     return column.texts

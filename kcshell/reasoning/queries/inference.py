@@ -27,6 +27,7 @@ from kcshell.reasoning.queries.inference_results import ELIMINATION, WHOLE_ROWS,
 from kcshell.reasoning.queries.instances import sample_inputs
 from kcshell.reasoning.queries.quantities import ProbabilityQuery, probability
 from kcshell.reasoning.results import Instances, Probability, rounded, strictly_between
+from kcshell.reasoning.solving.counting.task import method_names
 from kcshell.reasoning.solving.findings import NetworkEvidence
 from kcshell.reasoning.solving.heaviest import WeightSearch
 from kcshell.reasoning.solving.rows import free_names
@@ -70,7 +71,7 @@ def posteriors(
         under=source,
         ignored=evidence.space.ignored,
         notes=tuple(dict.fromkeys(note for answer in answers for note in answer.notes)),
-        method=", ".join(dict.fromkeys(answer.method for answer in answers if answer.method)),
+        method=method_names(answer.method for answer in answers),
     )
 
 
@@ -112,7 +113,7 @@ def most_probable(
     """Of equally probable joint values it is the first, by the order of the variables and of their values."""
     network = _network(source)
     evidence = NetworkEvidence(network, given, budget)
-    for name in sorted(evidence.cut & free_names(evidence.rest)):
+    if name := min(evidence.cut & free_names(evidence.rest), default=None):
         raise KcshellError(
             f'the evidence cuts the bins of "{name}", and reads too many variables for mpe to sum the parts; '
             "use a model with the network's bins"

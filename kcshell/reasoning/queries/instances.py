@@ -76,10 +76,7 @@ def enumerate_inputs(formula: Formula, given: Formula, limit: int, budget: Budge
         names = problem.layout.names
         compiled = _cases(formula & given, space, budget, problem.layout)
         finder = WitnessSearch(problem, problem.formulas[0], budget, compiled)
-        for path in islice(
-            solutions(finder, Boxes(problem), budget),
-            min(limit, sys.maxsize - 1) + 1,
-        ):
+        for path in islice(solutions(finder, Boxes(problem), budget), min(limit, sys.maxsize - 1) + 1):
             budget.reserve(24 * (len(names) + 8) * len(paths), "the inputs")
             paths.append(path)
         if compiled and not compiled.left_open:
@@ -111,11 +108,8 @@ def sample_inputs(
 ) -> Instances:
     """Exact, independent draws given both formulas: the true classifiers accept or reject each."""
     under = default_distribution(formula, given) if under is None else under
-    weighted, wanted, random = (
-        resolve_distribution([formula, given], under, budget),
-        formula & given,
-        np.random.default_rng(seed),
-    )
+    weighted = resolve_distribution([formula, given], under, budget)
+    wanted, random = formula & given, np.random.default_rng(seed)
     _require_features(len(weighted.space.features))
     budget.reserve(12 * count * len(weighted.space.features), "so many draws")
     if weighted.rows is not None:
@@ -168,7 +162,7 @@ def _exact_source(
     """Draws from the compiled diagrams themselves, if their product with the distribution fits."""
     share = budget.share(1 / 2)
     try:
-        problem = encode([exact_form(formula, weighted)], weighted, share)
+        problem = encode([exact_form(formula, weighted.space)], weighted, share)
         source = source_within(problem, problem.guard(problem.formulas[0], share), random, share)
     except BudgetError:
         return None

@@ -124,10 +124,8 @@ class _Omission:
 
     def _others(self, name: str, sources: Iterable[Sequence[str]]) -> tuple[str, ...]:
         """The values that the space lacks, each in its first spelling. A bin is no value of its own."""
-        feature, others = (
-            self.space.features[name],
-            Feature(name, (), verbatim=self.space.features[name].verbatim),
-        )
+        feature = self.space.features[name]
+        others = Feature(name, (), verbatim=feature.verbatim)
         for values in sources:
             absent = (value for value in values if not feature.covers(value) and others.find(value) is None)
             new = (value for value in absent if not (value.startswith(("(", "[")) and parse_interval(value)))

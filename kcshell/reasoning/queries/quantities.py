@@ -124,7 +124,7 @@ def _probability(
     def conditional() -> Conditional:
         require_consistent(given, task.budget)
         same_order = isinstance(formula, Compiled) and under in (formula.under, UNIFORM)
-        reused = exact_form(formula, weighted) if same_order else formula
+        reused = exact_form(formula, weighted.space) if same_order else formula
         return Conditional.of(reused, given, weighted, precision, task.budget)
 
     def bounders() -> list[Bounder]:
@@ -168,7 +168,8 @@ def _exact_probability(case: Conditional, bounds: Sequence[Bound], budget: Budge
     """It is 0 or 1 only if it truly is, however rare the exceptions."""
     diagrams = [bound.exact for bound in bounds if bound.exact]
     if not (case.problem.measure.factors or case.problem.measure.automaton):
-        diagrams += [case.problem.guard(case.region, budget)] * (case.rest is None)
+        if case.rest is None:
+            diagrams.append(case.problem.guard(case.region, budget))
         yes, other = (diagram.count(case.problem.layout.arities, budget) for diagram in diagrams)
         total = other if case.rest is None else yes + other
         return Fraction(yes, total)
@@ -201,8 +202,8 @@ def counted_space(formula: Formula, given: Formula, over: Classifier | Sequence[
     readers, named = (features, ()) if isinstance(over, Classifier) else ((), features)
     space = build_space([formula, given], readers, named)
     space.require_unsplit("count")
-    for name in sorted(space.features.keys() - {feature.name for feature in features}) if over else ():
-        raise KcshellError(f'--over lacks "{name}", which the query or an assumption reads')
+    if over and (lacking := space.features.keys() - {feature.name for feature in features}):
+        raise KcshellError(f'--over lacks "{min(lacking)}", which the query or an assumption reads')
     for feature in readers:
         if len(space.features[feature.name].cuts or ()) > len(feature.cuts or ()):
             raise KcshellError(
@@ -243,7 +244,7 @@ def _count(query: CountQuery, precision: Precision, allowance: Allowance, budget
     def conditional() -> tuple[Conditional, int]:
         """With the number of inputs that the constraints allow."""
         require_consistent(given, task.budget)
-        reused = exact_form(formula, weighted) if isinstance(formula, Compiled) else formula
+        reused = exact_form(formula, weighted.space) if isinstance(formula, Compiled) else formula
         case = Conditional.of(reused, given, weighted, precision, task.budget)
         region = case.problem.guard(case.region, task.budget).count(case.problem.layout.arities, task.budget)
         if known[1] - known[0] < region:

@@ -1,12 +1,11 @@
 """What `sdp` answers. This loads no kernels, unlike `same_decision_bounds`, which finds the answer."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
 
 from kcshell.budget import Budget
-from kcshell.reasoning.results import Probability, Quantity
+from kcshell.reasoning.results import Probability, fields_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +32,3 @@ class SameDecisionQuery:
         assert answer.refine
         finer = replace(answer, **fields_of(answer.refine(bound, budget, confidence)))
         return replace(finer, under=answer.under, identity=answer.identity, about=answer.about, refine=self)
-
-
-def fields_of(quantity: Quantity) -> dict[str, Any]:
-    return {part.name: getattr(quantity, part.name) for part in fields(quantity)}

@@ -25,8 +25,8 @@ from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.left_out import with_left_out
 from kcshell.reasoning.queries.observations import Observations
 from kcshell.reasoning.queries.quantities import ProbabilityQuery, probability
-from kcshell.reasoning.queries.same_decision import SameDecision, SameDecisionQuery, fields_of
-from kcshell.reasoning.results import Probability, rounded, strictly_between
+from kcshell.reasoning.queries.same_decision import SameDecision, SameDecisionQuery
+from kcshell.reasoning.results import Probability, fields_of, rounded, strictly_between
 from kcshell.reasoning.solving.rows import free_names, holds_in
 
 _UNSETTLED = "where `alters` has no number, the exact one took too long; `set timeout` allows more time"
@@ -74,7 +74,7 @@ def same_decision(
         found = Probability.of(Fraction(1), under=under)
 
     ranked = sorted(alters, key=lambda name: (name not in altered_by, -(alters[name] or 0)))
-    notes = (*_unread(evidence), *[_UNSETTLED] * (None in alters.values()), *found.notes)
+    notes = (*_unread(evidence), *([_UNSETTLED] if None in alters.values() else []), *found.notes)
     whole = len(names) == len(evidence.unobserved)
     about = ProbabilityQuery(Decision(model, decision), observed, under, seed) if whole else None
     answer = SameDecision(

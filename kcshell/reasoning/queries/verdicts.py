@@ -13,7 +13,7 @@ from kcshell.reasoning.asked import AskedOfFormula
 from kcshell.reasoning.compiled import CompiledModel
 from kcshell.reasoning.encoding.numbers import search_space
 from kcshell.reasoning.encoding.space import Space
-from kcshell.reasoning.formulas import TRUE, Decision, Exists, Formula, any_of, subformulas
+from kcshell.reasoning.formulas import TRUE, Exists, Formula, any_of, outcome_formulas, subformulas
 from kcshell.reasoning.queries.consistency import require_consistent
 from kcshell.reasoning.queries.coverage import (
     LACKING_VALUES,
@@ -113,7 +113,7 @@ def _decisions(model: Classifier | CompiledModel) -> tuple[Classifier, Sequence[
     """The model itself, and the formula of each label."""
     if isinstance(model, CompiledModel):
         return model.model, [model.by_label[label] for label in model.model.labels]
-    return model, [Decision(model, label) for label in range(len(model.labels))]
+    return model, outcome_formulas(model)
 
 
 def disagreement(a: Comparable, b: Comparable, by_label: bool = False) -> Formula:

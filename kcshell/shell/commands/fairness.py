@@ -52,7 +52,8 @@ def _named(value: Any) -> Any:
 
 
 def _default_distribution(model: Classifier | Formula | str, groups: Sequence[Any], scope: Scope) -> object:
-    from kcshell.reasoning.auditing.policies import as_formula, training_of
+    from kcshell.reasoning.auditing.policies import training_of
+    from kcshell.reasoning.formulas import as_formula
 
     if isinstance(model, str):
         tables = [table for table in scope.tables if model in table.by_name]

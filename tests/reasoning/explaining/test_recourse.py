@@ -12,7 +12,7 @@ from kcshell.errors import KcshellError
 from kcshell.models.table import Table
 from kcshell.reasoning.encoding import problem
 from kcshell.reasoning.explaining.actions import Actions
-from kcshell.reasoning.explaining.recourse import recourse
+from kcshell.reasoning.explaining.recourse import Planner
 from tests.worlds import worlds
 
 PRICES = [Fraction(n) for n in (0, 1, 1, 2, 7)] + [Fraction(1, 3), Fraction(1, 10)]
@@ -38,7 +38,7 @@ def check_against_enumeration(world, prices=PRICES):
         if all(np.sign(int(y[name]) - int(x[name])) in SIGNS[ways[name]] for name in x)
     ]
     formulas = world.build(condition), world.build(within)
-    found = recourse(world.classifiers[model], x, to, actions, *formulas, Budget())
+    found = Planner(world.classifiers[model], to, actions, *formulas, Budget()).answer(x)
     assert found.met and found.decision == model.decide(x) and found.found == bool(reached)
     if reached:
         y = x | found.changes[0]
