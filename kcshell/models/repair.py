@@ -11,7 +11,7 @@ import numpy as np
 
 from kcshell.arrays import Floats, Ints
 from kcshell.budget import Budget
-from kcshell.errors import KcshellError, suggestion
+from kcshell.errors import BudgetError, KcshellError, suggestion
 from kcshell.models.classifier import Classifier, Distribution, Scores
 from kcshell.models.factors import Factor
 from kcshell.models.features import Feature
@@ -78,7 +78,14 @@ def repair(
             notes.append("the model's zero probabilities are now only very small")
     if ignore and distribution:
         network = distribution.network
-        distribution = Distribution(network, marginal(network, list(features), model.target.name, budget))
+        try:
+            distribution = Distribution(network, marginal(network, list(features), model.target.name, budget))
+        except BudgetError:  # as when the hub of a star goes
+            budget.check()
+            features = {feature.name: features.get(feature.name, feature) for feature in model.features}
+            notes.append(
+                "what is ignored stays as an input that no table reads, for the distribution needs it"
+            )
     kept = model.threshold, model.ties, model.training, None, tuple(notes), points
     found = Repaired(model.target, tuple(features.values()), factors, distribution, *kept)
     return replace(found, changed=float((predict(found, table, budget).decisions != before.decisions).mean()))

@@ -275,3 +275,14 @@ def test_bad_options_are_named(options, message):
 def test_features_are_not_summed_out_of_a_conditional_score():
     with pytest.raises(kc.KcshellError, match="repair"):
         kc.classifier(kc.learn(rows(), "y", "nb", fit="conditional"), features=["a"])
+
+
+def test_ignoring_the_hub_of_a_star_keeps_the_distribution():
+    random = np.random.default_rng(0)
+    hub, label = random.integers(2, size=(2, 400))
+    leaves = {f"x{i}": hub ^ (random.random(400) < 0.1 + 0.1 * label) for i in range(40)}
+    table = kc.table({"hub": hub, **leaves, "y": label})
+    model = kc.learn(table, "y")
+    repaired = kc.repair(model, table, ignore=["hub"])
+    assert not kc.independent(model, "hub") and kc.independent(repaired, "hub")
+    assert "stays as an input" in repaired.notes[-1] and repaired.distribution is model.distribution
