@@ -11,13 +11,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from kcshell.arrays import Floats, Ints
+from kcshell.arrays import Bools, Floats, Ints
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError, UnsettledError
 from kcshell.models.classifier import Classifier
 from kcshell.models.derivation import rows_by_factor, unknown_by_row
 from kcshell.models.factors import Factor
-from kcshell.models.inference.missing_values import network_for
+from kcshell.models.inference.missing_values import network_for, partial_scores
 from kcshell.models.prediction import decide_rows, require_readable
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing import shapley
@@ -60,10 +60,13 @@ def notices(
     decisions = decide_rows(model, codes, len(table), budget)
     unknown = unknown_by_row(codes, np.arange(len(table)))
     everyone = None if under is None else shapley.background_of(model, under, given, budget)
+    passed = np.zeros(0, np.bool_)
     if everyone is None:
         reference = "best"
-    elif reference is None:
-        reference = "cutoff" if wanted in model.decide(everyone.codes, everyone.rows) else "all"
+    elif reference in (None, "cutoff"):
+        passed = decide_rows(model, everyone.codes, everyone.rows, budget) == wanted
+        reference = reference or ("cutoff" if passed.any() else "all")
+    assert reference
     blank = Notice(
         decision=model.labels[wanted],
         label=model.labels[wanted],
@@ -86,7 +89,7 @@ def notices(
         rows = np.flatnonzero(refused & (decisions == rival))
         background = everyone
         if everyone and reference == "cutoff":
-            background = _near_cutoff(model, everyone, wanted, rival)
+            background = _near_cutoff(model, everyone, passed, wanted, rival, budget)
         common = replace(
             blank, decision=model.labels[rival], threshold=shapley.threshold_of(model, wanted, rival)
         )
@@ -159,19 +162,27 @@ def _total(margins: Mapping[Factor, Ints], codes: Codes, rows: int) -> Floats:
     return total
 
 
-def _near_cutoff(model: Classifier, everyone: Background, wanted: int, rival: int) -> Background:
-    """The rows that get the wanted label by the least lead over the rival, with any that tie with them."""
-    passed = model.decide(everyone.codes, everyone.rows) == wanted
+def _near_cutoff(
+    model: Classifier, everyone: Background, passed: Bools, wanted: int, rival: int, budget: Budget
+) -> Background:
+    """The rows that `passed` by the least lead over the rival, with any that tie with them."""
     if not passed.any():
         raise KcshellError(
             f'no reference row is decided "{model.labels[wanted]}", so none is just above the cutoff; '
             "give other rows with --under, or use --reference all or --reference best"
         )
-    tables = dict.fromkeys(model.factors, np.arange(everyone.rows))
-    leads = _total(_margins(tables, wanted, rival), everyone.codes, everyone.rows)
+    codes = everyone.codes
+    whole = np.logical_and.reduce([passed, *(codes[name] >= 0 for name in everyone.shares)])
+    tables = dict.fromkeys(model.factors, np.flatnonzero(whole))
+    leads = _total(_margins(tables, wanted, rival), codes, everyone.rows)
+    if len(partial := np.flatnonzero(passed & ~whole)):
+        scores = partial_scores(model, codes, partial, budget)
+        leads[partial] = np.nan_to_num(scores[:, wanted] - scores[:, rival])
     count = max(math.ceil(_NEAR_SHARE * passed.sum()), _NEAR_ROWS)
     near = passed & (leads <= np.sort(leads[passed])[:count][-1] + _NEGLIGIBLE)
-    return Background({name: c[near] for name, c in everyone.codes.items()}, int(near.sum()), everyone.notes)
+    return replace(
+        everyone, codes={name: column[near] for name, column in codes.items()}, rows=int(near.sum())
+    )
 
 
 def _costs(
@@ -192,7 +203,7 @@ def _costs(
         budget.check()
         own = reading[feature.name]
         before = _total(own, codes, rows)
-        for value in real_values(model, feature):
+        for value in real_values(feature):
             gain = _total(own, {**codes, feature.name: np.full(rows, value, np.int32)}, rows) - before
             np.maximum(gains[:, place], gain, out=gains[:, place], where=codes[feature.name] != value)
     if background is None:

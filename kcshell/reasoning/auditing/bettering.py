@@ -23,11 +23,10 @@ from kcshell.reasoning.formulas import Decision, Formula
 _BATCH_CELLS = 2**21
 
 
-def real_values(model: Classifier, feature: Feature) -> list[int]:
-    """The positions of the values that are neither missing nor a special code."""
-    special = model.recipe.special.get(feature.name, ()) if model.recipe else ()
-    barred = {feature.find(str(code)) for code in (MISSING, *special)}
-    return [position for position in range(feature.arity) if position not in barred]
+def real_values(feature: Feature) -> list[int]:
+    """The positions of the values that are neither missing nor a special code, which is outside the order."""
+    real = set(feature.order or feature.values) - {MISSING}
+    return [position for position, value in enumerate(feature.values) if value in real]
 
 
 def _relaxed(comparison: Comparison, slack: int) -> Comparison:
@@ -70,7 +69,7 @@ class Bettering:
             split = dict(self._space.features)
         self._texts = []
         for feature in model.features:
-            real = real_values(model, feature)
+            real = real_values(feature)
             self._texts.append(
                 [t for t in split.get(feature.name, feature).values if feature.read(t) in real]
             )

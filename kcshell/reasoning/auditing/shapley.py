@@ -66,9 +66,35 @@ class Odds:
 
 @dataclass(frozen=True, eq=False)
 class Background:
+    """Where a row's code is -1, the feature takes each value with its share of `shares`, independently."""
+
     codes: Codes
     rows: int
+    shares: Mapping[str, Floats]
     notes: tuple[str, ...]
+
+    def frequencies(self, scope: Sequence[str], shape: tuple[int, ...], budget: Budget) -> Floats:
+        """The share of the rows in each cell of a table."""
+        holed = {name: self.codes[name] for name in scope if name in self.shares}
+        patterns = sum(
+            ((codes < 0) << bit for bit, codes in enumerate(holed.values())), np.zeros(self.rows, int)
+        )
+        total = np.zeros(shape)
+        for pattern in np.unique(patterns) if holed else [0]:
+            budget.check()
+            rows, unknown = (
+                patterns == pattern,
+                [name for bit, name in enumerate(holed) if pattern >> bit & 1],
+            )
+            sizes = [1 if name in unknown else size for name, size in zip(scope, shape, strict=True)]
+            cells = np.zeros(np.count_nonzero(rows), np.int64)
+            for name, size in zip(scope, sizes, strict=True):
+                cells = cells * size + self.codes[name][rows].clip(0)
+            counts: Floats = np.bincount(cells, minlength=math.prod(sizes)).reshape(sizes) / self.rows
+            for name in unknown:
+                counts = counts * self.shares[name].reshape([-1 if n == name else 1 for n in scope])
+            total += counts
+        return total
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,10 +128,10 @@ def shap(
         Explainer(reduced.subject, reduced.given, budget).case(reduced.known(instance), budget)
     background = background_of(model, under, given, budget)
     found = _solve(model, codes, 1, background, odds, budget)
-    for cause in found.unsettled.values():
-        raise BudgetError(cause)
-    for factor in found.zeros.values():
-        scope = ", ".join(f'"{name}"' for name in factor.scope) or "the prior"
+    if found.unsettled:
+        raise BudgetError(found.unsettled[0])
+    if found.zeros:
+        scope = ", ".join(f'"{name}"' for name in found.zeros[0].scope) or "the prior"
         raise KcshellError(_INFINITE.format(f"the instance meets in the table of {scope}"))
     return Attribution(
         instance={name: instance.get(name, MISSING) for name in names},
@@ -187,14 +213,26 @@ def _satisfying(table: Table, given: Formula, noun: str, budget: Budget) -> Bool
 
 def background_of(model: Classifier, table: Table, given: Formula, budget: Budget) -> Background:
     allowed = _satisfying(table, given, "background", budget)
-    codes = {feature.name: table.column(feature.name).read(feature) for feature in model.features}
-    lacking = [name for name, column in codes.items() if column[allowed].min() < 0]
-    kept = np.logical_and.reduce([allowed, *(codes[name] >= 0 for name in lacking)])
-    cause = f"a value that the model lacks, in {', '.join(lacking)}"
-    if not kept.any():
-        raise KcshellError(f"every background row has {cause}")
-    notes = (f"left out {(allowed & ~kept).sum():,} background rows with {cause}",) if lacking else ()
-    return Background({name: column[kept] for name, column in codes.items()}, int(kept.sum()), notes)
+    codes = {feature.name: table.column(feature.name).read(feature)[allowed] for feature in model.features}
+    shares = {}
+    for feature in model.features:
+        if not (known := codes[feature.name] >= 0).any():
+            raise KcshellError(
+                f'no background row has a value of "{feature.name}" that the model knows; '
+                "give other rows with --under"
+            )
+        if not known.all():
+            shares[feature.name] = (
+                np.bincount(codes[feature.name][known], minlength=feature.arity) / known.sum()
+            )
+    notes: tuple[str, ...] = ()
+    if shares:
+        holed = np.logical_or.reduce([codes[name] < 0 for name in shares]).sum()
+        names = ", ".join(list(shares)[:8]) + (", ..." if len(shares) > 8 else "")
+        notes = (
+            f"in {holed:,} background rows, an unknown value is averaged over those of its column: {names}",
+        )
+    return Background(codes, int(allowed.sum()), shares, notes)
 
 
 def _best_except(totals: Ints, excluded: Ints | None) -> Ints:
@@ -220,22 +258,16 @@ def _solve(
         budget.reserve(48 * factor.logs.size, "the Shapley values")
         # A factor that is the same for every label has one column, which serves as both.
         ours, theirs = labels[own] % factor.logs.shape[-1], rivals[own] % factor.logs.shape[-1]
-        each, columns = np.arange(len(own)), [codes[name][own] for name in factor.scope]
-        met, added = np.zeros(len(own), np.bool_), np.zeros((len(factor.scope), len(own)))
-        zero = np.isneginf(factor.logs)
+        each, met = np.arange(len(own)), np.zeros(len(own), np.bool_)
+        zero, added = np.isneginf(factor.logs), np.zeros((len(factor.scope), len(own)))
         stacked = np.stack([np.where(zero, 0.0, factor.logs), zero], axis=-1)
-        weights = _frequencies(background, factor.scope, factor.logs.shape[:-1])
-        for coalition, means in _coalitions(stacked, weights, budget):
-            cells = tuple(columns[axis] for axis in coalition)
-            at_rows = np.broadcast_to(means[cells], (len(own), *stacked.shape[-2:]))
-            (log, missed), (rival_log, rival_missed) = at_rows[each, ours].T, at_rows[each, theirs].T
+        for size, shares, worths in _coalitions(stacked, factor.scope, codes, own, background, budget):
+            worths = np.broadcast_to(worths, (len(own), *stacked.shape[-2:]))
+            (log, missed), (rival_log, rival_missed) = worths[each, ours].T, worths[each, theirs].T
             met |= missed + rival_missed > 0
-            if not coalition:
+            added += shares * (log - rival_log)
+            if not size:
                 bases[own] += log - rival_log
-            for axis in range(len(factor.scope)):
-                added[axis] += _share(len(factor.scope), len(coalition), axis in coalition) * (
-                    log - rival_log
-                )
         for name, column in zip(factor.scope, added, strict=True):
             values[own, places[name]] += column
         for row in own[met].tolist():
@@ -274,33 +306,30 @@ def values_of(
     """In the order of `codes`, the values of finite tables with no axis of labels, each for its own rows."""
     places, values = {name: place for place, name in enumerate(codes)}, np.zeros((rows, len(codes)))
     for table, own in tables.items():
-        weights = _frequencies(background, table.scope, table.logs.shape)
-        columns, added = [codes[name][own] for name in table.scope], np.zeros((len(table.scope), len(own)))
-        for coalition, means in _coalitions(table.logs, weights, budget):
-            worth = means[tuple(columns[axis] for axis in coalition)]
-            for axis in range(len(table.scope)):
-                added[axis] += _share(len(table.scope), len(coalition), axis in coalition) * worth
+        added = np.zeros((len(table.scope), len(own)))
+        for _, shares, worths in _coalitions(table.logs, table.scope, codes, own, background, budget):
+            added += shares * worths
         for name, column in zip(table.scope, added, strict=True):
             values[own, places[name]] += column
     return values
 
 
-def _frequencies(background: Background, scope: Sequence[str], shape: tuple[int, ...]) -> Floats:
-    """The share of the background rows in each cell of a table."""
-    if not scope:
-        return np.ones(())
-    cells = np.ravel_multi_index([background.codes[name] for name in scope], shape)
-    return np.bincount(cells, minlength=math.prod(shape)).reshape(shape) / background.rows
+def _coalitions(
+    table: Floats, scope: Sequence[str], codes: Codes, rows: Ints, background: Background, budget: Budget
+) -> Iterator[tuple[int, Floats, Floats]]:
+    """For each set of the table's features: its size, its coefficients [feature, 1], and its worth by row.
 
-
-def _coalitions(table: Floats, weights: Floats, budget: Budget) -> Iterator[tuple[tuple[int, ...], Floats]]:
-    """Each set of the axes of `weights`, with the table's mean over the others."""
-    axes = range(weights.ndim)
-    for size in range(weights.ndim + 1):
+    The worth is the table's mean over the background, with the set's features at a row's own values.
+    """
+    axes, columns = range(len(scope)), [codes[name][rows] for name in scope]
+    weights = background.frequencies(scope, table.shape[: len(scope)], budget)
+    for size in range(len(scope) + 1):
         for coalition in combinations(axes, size):
             budget.check()
             others = [axis for axis in axes if axis not in coalition]
-            yield coalition, np.tensordot(weights.sum(axis=coalition), table, (range(len(others)), others))
+            means = np.tensordot(weights.sum(axis=coalition), table, (range(len(others)), others))
+            shares = np.array([_share(len(scope), size, axis in coalition) for axis in axes])
+            yield size, shares[:, None], means[tuple(columns[axis] for axis in coalition)]
 
 
 def _share(players: int, size: int, member: bool) -> float:
@@ -319,7 +348,7 @@ def _columns(
     yield Column.of(unused("row"), map(str, rows.tolist()))
     # Of more than two labels, those that are compared depend on the row's scores.
     unscored = np.isin(np.arange(len(rows)), [*found.unsettled]) & (len(model.labels) > 2)
-    labels = (*model.labels, *[MISSING] * bool(unscored.any()))
+    labels = (*model.labels, MISSING) if unscored.any() else model.labels
     for name, chosen in (("label", found.labels), ("against", found.rivals)):
         yield Column(unused(name), labels, np.where(unscored, len(model.labels), chosen).astype(np.int32))
     voided = np.isin(np.arange(len(rows)), [*found.zeros, *found.unsettled])

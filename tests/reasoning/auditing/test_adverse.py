@@ -100,6 +100,26 @@ def test_the_reference_is_the_rows_that_pass_most_narrowly(card):
     assert kc.shap(card, narrow, under=under).threshold == 80
 
 
+def test_a_scorecards_special_code_is_no_betterment(tmp_path: Path):
+    (tmp_path / "card.csv").write_text(CARD + "age,-9,70\n")
+    card = kc.load(tmp_path / "card.csv", format="scorecard", cutoff=130, labels=["no", "yes"])
+    notice = kc.adverse(card, {"age": "20", "home": "own", "debt": "low"}, "yes")
+    assert ([(f.feature, f.points) for f in notice.factors], notice.enough) == ([("age", 20)], False)
+
+
+def test_reference_rows_with_unknown_values_are_ranked_as_predict_scores_them():
+    model = kc.learn(D, "decision", "nb")
+    names, rows = [feature.name for feature in model.features], [dict(D.row(i)) for i in range(200)]
+    holed = [row | {names[i % len(names)]: "?"} for i, row in enumerate(rows)]
+    under = Table.of(holed, rows[0])
+    chances = kc.predict(model, under).posteriors[:, model.labels.index("approve")]
+    cutoff = sorted(chances[chances > 0.5])[29] + 1e-12
+    refused = rows[int(chances.argmin())]
+    notice = kc.adverse(model, refused, "approve", under=under)
+    assert (notice.reference, notice.background) == ("cutoff", ((chances > 0.5) & (chances <= cutoff)).sum())
+    assert notice.factors
+
+
 def test_an_assumption_may_cut_a_bin(card):
     x, age = {"age": "20", "home": "own", "debt": "high"}, kc.feature(card, "age")
     debt = kc.feature(card, "debt") == "high"

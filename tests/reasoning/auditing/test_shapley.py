@@ -1,6 +1,7 @@
 """Shapley values against their definition: every coalition, on every background row."""
 
 import math
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -66,6 +67,26 @@ def test_values_equal_their_definition(world):
         found = shap(classifier, x, *question)
         assert found.base == pytest.approx(expected[0], abs=1e-9) == float(row["base"])
         assert found.values == pytest.approx(expected[1], abs=1e-9) == {name: float(row[name]) for name in x}
+
+
+@settings(max_examples=40)
+@given(worlds(most_inputs=40))
+def test_a_hole_in_the_background_takes_the_values_of_its_column(world):
+    model, x, names = world.models[0], world.random.choice(world.inputs), list(world.values)
+    rows = [row | {name: "?" for name in names if world.random.random() < 0.4} for row in world.inputs[-3:]]
+    known = {name: [row[name] for row in rows if row[name] != "?"] for name in names}
+    question = (Table.of(rows, names), Odds(*world.labels[:2]), TRUE, Budget())
+    if not all(known.values()):
+        with pytest.raises(KcshellError, match="no background row has a value"):
+            shap(world.classifiers[model], x, *question)
+        return
+    filled = [[*product(*(known[n] if row[n] == "?" else [row[n]] for n in names))] for row in rows]
+    copies = math.lcm(*map(len, filled))
+    background = [dict(zip(names, z, strict=True)) for each in filled for z in each * (copies // len(each))]
+    if expected := definition(model, x, background, *world.labels[:2]):
+        found = shap(world.classifiers[model], x, *question)
+        assert found.base == pytest.approx(expected[0], abs=1e-9)
+        assert found.values == pytest.approx(expected[1], abs=1e-9)
 
 
 def test_a_number_that_training_lacked_is_read_as_the_nearest():

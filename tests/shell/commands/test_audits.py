@@ -25,11 +25,11 @@ def test_shap_of_a_table_is_a_table(walks):
     assert (whole["values"][5], whole["base"][5], part["rows"]) == (one["values"], one["base"], 4)
 
 
-def test_shap_leaves_out_background_values_that_the_model_lacks(walks):
+def test_shap_averages_over_background_values_that_the_model_lacks(walks):
     Path("more.csv").write_text("sky,wind,hours\nsun,low,1\nsnow,low,1\n")
     found = walks("e = load more.csv", "shap m, d[0] --under e").last
-    assert (found["background"], set(found["values"].values())) == (1, {0})
-    assert "left out 1 background rows" in found["notes"][0]
+    assert (found["background"], set(found["values"].values())) == (2, {0})
+    assert "in 1 background rows, an unknown value" in found["notes"][0]
     assert walks("e = load more.csv", "shap m, e").last["unknown"] == [[], ["sky"]]
 
 
