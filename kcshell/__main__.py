@@ -7,10 +7,20 @@ import sys
 
 _INTERRUPTED = 128 + signal.SIGINT
 _OUT_OF_MEMORY = 3
+_YOUNG_OBJECTS = 50_000
+"""Made between two runs of the cycle collector. At Python's 700, it keeps walking over modules."""
 
 
 def _leave(*_: object) -> None:
     os._exit(_INTERRUPTED)
+
+
+class _DdWithoutNetworkx:
+    """dd imports networkx if it can, which takes ten times as long as dd, for an export that we never use."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "networkx" and "dd" in sys.modules and not hasattr(sys.modules["dd"], "BDD"):
+            raise ModuleNotFoundError(name)
 
 
 def main() -> int:
@@ -21,10 +31,12 @@ def main() -> int:
         sys.stderr.write(f"error: kcshell needs {LEAST_ADDRESS_SPACE >> 20} MB to start; raise its ulimit\n")
         return _OUT_OF_MEMORY
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32768")  # in KB; pyarrow would set 1 GB aside at a time
+    sys.meta_path.insert(0, _DdWithoutNetworkx())
     gc.disable()  # modules are no garbage, and looking for some among them slows the start and the exit
     from kcshell.shell import cli, interrupts
 
     gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS)
     gc.enable()
     try:
         interrupts.install()
@@ -33,6 +45,7 @@ def main() -> int:
         return _INTERRUPTED
     finally:
         signal.signal(signal.SIGINT, _leave)
+        gc.freeze()
 
 
 if __name__ == "__main__":

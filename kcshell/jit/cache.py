@@ -5,6 +5,7 @@ others. Its index also names a numbered file before that is written, so after a 
 two processes, it can name old code or that for other types. Here each signature has a file of its own.
 """
 
+import io
 import pickle
 import sys
 from collections.abc import Iterator
@@ -16,10 +17,11 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, serialize
+from numba.core import caching, environment, serialize
+from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 
-_SEAL_BYTES = sha256().digest_size
+from kcshell import sealed
 
 
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
@@ -31,28 +33,32 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
             raise RuntimeError("this numba would keep its own files, which may be stale")
         self._cache_file = _SealedFiles(kernel, Path(self.cache_path))
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import its whole compiler, and SciPy. Machine code needs only the runtime."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # on a full disk, the kernel still runs
             super().save_overload(signature, compiled)
 
 
 class _SealedFiles:
-    """A file starts with a hash of the rest and of the kernel's ingredients, so no lock is needed."""
+    """One kernel's files, in place of numba's index."""
 
     def __init__(self, kernel: Any, folder: Path) -> None:
         self.kernel, self.folder = kernel, folder
 
     def load(self, key: Any) -> Any:
-        try:
-            sealed = self._path(key).read_bytes()
-        except OSError:
+        payload = sealed.read(self._path(key), self._sources())
+        if payload is None:
             return None
-        seal, payload = sealed[:_SEAL_BYTES], sealed[_SEAL_BYTES:]
-        return pickle.loads(payload) if seal == self._seal(payload) else None
+        if b"_numba_hashsecret" in payload:  # the only symbols that numba defines with its compiler
+            self.kernel.targetctx.refresh()
+        return _Unpickler(io.BytesIO(payload)).load()
 
     def save(self, key: Any, compiled: Any) -> None:
-        payload = serialize.dumps(compiled)
-        self._path(key).write_bytes(self._seal(payload) + payload)
+        sealed.write(self._path(key), self._sources(), serialize.dumps(compiled))
 
     def _path(self, key: Any) -> Path:
         signature, processor, *_ = key
@@ -61,9 +67,23 @@ class _SealedFiles:
         tag = sha256(variant.encode()).hexdigest()[:16]
         return self.folder / f"{function.__module__}.{function.__name__}-{tag}.nbc"
 
-    def _seal(self, payload: bytes) -> bytes:
+    def _sources(self) -> object:
         tools = numba.__version__, np.__version__, numba.config.BOUNDSCHECK
-        return sha256(repr((tools, *_ingredients(self.kernel, set()))).encode() + payload).digest()
+        return tools, *_ingredients(self.kernel, set())
+
+
+class _Unpickler(pickle.Unpickler):
+    """numba would import the module of each function that a kernel calls, for globals that it never reads."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return _environment if found is getattr(environment, "_rebuild_env", None) else found
+
+
+def _environment(module: str, constants: list[Any], name: str) -> Any:
+    made = environment.Environment({"__name__": module})
+    made.consts[:], made.env_name = constants, name
+    return environment.Environment._memo.setdefault(name, made)
 
 
 def _described(kinds: Any) -> list[Any]:

@@ -4,11 +4,14 @@ No word is reserved everywhere. A word is a command only where one can start and
 and a keyword only where the grammar can take that keyword.
 """
 
+import io
 from collections.abc import Callable, Iterator
 from functools import cache
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kcshell import sealed
 from kcshell.shell.language.hints import explain, stray_hash, unknown_command
 from kcshell.shell.language.numbers import parse_exact
 from kcshell.shell.language.script import Statement, depth_after
@@ -141,13 +144,25 @@ def _check_nesting(statement: Statement) -> None:
 
 @cache
 def _grammar() -> tuple["Lark", dict[str, str]]:
-    """The parser, and the terminal of each keyword and punctuation mark."""
-    from lark import Lark
+    """The parser, and the terminal of each keyword and punctuation mark. Its tables are cached."""
+    from lark import Lark, __version__
 
     source = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    lark = Lark(
-        source, parser="lalr", lexer="basic", start="statement", keep_all_tokens=True, tree_class=Node
-    )
+    options = {
+        "parser": "lalr",
+        "lexer": "basic",
+        "start": "statement",
+        "keep_all_tokens": True,
+        "tree_class": Node,
+    }
+    path = Path(cache_from_source(__file__)).with_suffix(".tables")
+    ingredients = source, options, __version__
+    if tables := sealed.read(path, ingredients):
+        lark: Lark = Lark.load(io.BytesIO(tables))
+    else:
+        lark = Lark(source, **options)
+        lark.save(saved := io.BytesIO())
+        sealed.write(path, ingredients, saved.getvalue())
     return lark, {terminal.pattern.value: terminal.name for terminal in lark.terminals}
 
 
