@@ -108,9 +108,11 @@ def _run(interpreter: Interpreter, script: Path | str | None) -> None:
             interpreter.run(split_lines(script))
         elif _at_terminal():
             from kcshell.shell.repl.prompt import run_repl
+            from kcshell.shell.repl.warming import warming
 
             interpreter.summarise()
-            run_repl(interpreter)
+            with warming():
+                run_repl(interpreter)
         elif sys.stdin is not None:
             interpreter.run(read_lines(cast(io.BufferedReader, sys.stdin.buffer)), "<stdin>")
     except Stop:
