@@ -69,6 +69,12 @@ def _type(terminal: int, text: str) -> None:
             os.read(terminal, 2**16)
 
 
+def _cpu_seconds(shell: "subprocess.Popen[bytes]") -> float:
+    """What a loaded machine does not inflate. It needs Linux."""
+    fields = Path(f"/proc/{shell.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def pauses(statements: Sequence[str]) -> None:
     """Type the statements at a fresh install's prompt, and time each from Enter to the next prompt."""
     terminal, inner = pty.openpty()
@@ -81,15 +87,17 @@ def pauses(statements: Sequence[str]) -> None:
         os.close(inner)
         try:
             waits = [timed(lambda: _until_prompt(terminal))[1]]
-            print(f"{waits[0]:6.2f} s  to the first prompt", flush=True)
+            print(f"{waits[0]:6.2f} s {_cpu_seconds(shell):6.2f} s of CPU  the first prompt", flush=True)
             for statement in statements:
                 _type(terminal, statement)
+                before = _cpu_seconds(shell)
                 os.write(terminal, b"\r")
                 shown, seconds = timed(lambda: _until_prompt(terminal))
                 assert b"error:" not in shown, shown
                 waits.append(seconds)
                 print(
-                    f"{seconds:6.2f} s  {statement[:60]}{' (compiled)' * (b'kernels' in shown)}", flush=True
+                    f"{seconds:6.2f} s {_cpu_seconds(shell) - before:6.2f} s of CPU  {statement[:60]}",
+                    flush=True,
                 )
         finally:
             shell.kill()

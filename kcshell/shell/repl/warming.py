@@ -9,10 +9,9 @@ from pathlib import Path
 
 import numba
 import numpy as np
-from llvmlite.binding import get_host_cpu_name
 from numba.core.caching import FunctionCache
+from numba.core.codegen import get_host_cpu_features
 
-import kcshell
 from kcshell import sealed
 from kcshell.machine import working_memory
 
@@ -42,10 +41,9 @@ def folder() -> Path:
 
 def stamp() -> tuple[Path, object]:
     """The file that says that the cache is warm, and all that would make it cold again."""
-    sources = sorted(Path(kcshell.__file__).parent.rglob("*.py"))
+    sources = sorted(Path(sealed.__file__).parent.rglob("*.py"))
     edits = [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, sources)]
-    name = f"warm-{get_host_cpu_name()}-{sys.implementation.cache_tag}"
-    return folder() / name, (numba.__version__, np.__version__, edits)
+    return folder() / "warm", (sys.version, numba.__version__, np.__version__, get_host_cpu_features(), edits)
 
 
 def _is_warm() -> bool:
