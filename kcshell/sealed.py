@@ -11,7 +11,7 @@ from pathlib import Path
 _SEAL_BYTES = sha256().digest_size
 
 
-def read(path: Path, ingredients: object) -> bytes | None:
+def read_sealed(path: Path, ingredients: object) -> bytes | None:
     try:
         sealed = path.read_bytes()
     except OSError:
@@ -20,7 +20,7 @@ def read(path: Path, ingredients: object) -> bytes | None:
     return payload if seal == _seal(ingredients, payload) else None
 
 
-def write(path: Path, ingredients: object, payload: bytes) -> None:
+def write_sealed(path: Path, ingredients: object, payload: bytes) -> None:
     """Does nothing where the file cannot be written."""
     with suppress(OSError):
         path.write_bytes(_seal(ingredients, payload) + payload)

@@ -21,7 +21,7 @@ from numba.core import caching, environment, serialize
 from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 
-from kcshell import sealed
+from kcshell.sealed import read_sealed, write_sealed
 
 
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
@@ -50,7 +50,7 @@ class _SealedFiles:
         self.kernel, self.folder = kernel, folder
 
     def load(self, key: Any) -> Any:
-        payload = sealed.read(self._path(key), self._sources())
+        payload = read_sealed(self._path(key), self._sources())
         if payload is None:
             return None
         if b"_numba_hashsecret" in payload:  # the only symbols that numba defines with its compiler
@@ -58,7 +58,7 @@ class _SealedFiles:
         return _Unpickler(io.BytesIO(payload)).load()
 
     def save(self, key: Any, compiled: Any) -> None:
-        sealed.write(self._path(key), self._sources(), serialize.dumps(compiled))
+        write_sealed(self._path(key), self._sources(), serialize.dumps(compiled))
 
     def _path(self, key: Any) -> Path:
         signature, processor, *_ = key

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from numba.core import caching
 
+from tests.shell.processes import process
+
 PARTS = """
 from typing import NamedTuple
 from kcshell.jit import inlined, kernel
@@ -105,3 +107,17 @@ def test_a_numba_that_keeps_its_files_elsewhere_caches_nothing(start, monkeypatc
 
     monkeypatch.setattr(caching.Cache, "__init__", moved)
     assert [start(), start()] == [(20, False)] * 2
+
+
+@pytest.mark.parametrize(
+    ("expression", "answer", "needs_compiler"),
+    [("np.searchsorted(np.sort(x), np.median(x))", "1", False), ("hash(str(x[0])) != 0", "True", True)],
+)
+def test_a_new_process_loads_a_kernel_without_the_compiler(tmp_path, expression, answer, needs_compiler):
+    (script := tmp_path / "script.py").write_text(
+        "import sys, numpy as np\nfrom kcshell.jit import kernel\n"
+        f"@kernel\ndef f(x):\n    return {expression}\n"
+        "print(f(np.array([3, 1, 2])), len(f.stats.cache_hits), 'numba.np.arraymath' in sys.modules)"
+    )
+    printed = [process(script, text=True).stdout.split() for _ in range(2)]
+    assert printed == [[answer, "0", "True"], [answer, "1", str(needs_compiler)]]

@@ -124,6 +124,15 @@ def test_help_imports_nothing_heavy():
     assert not {"numba", "dd", "networkx", "pandas", "polars", "prompt_toolkit", "rich", "lark"} & {*modules}
 
 
+def test_a_compilation_does_not_wait_for_networkx():
+    code = "import sys; from kcshell.__main__ import main; main(); print(*sys.modules); import networkx"
+    done = process(
+        "-c", code, "-e", "d = demo; m = learn nb d --class decision; compile m == approve", text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert {"dd", "networkx"} & {*done.stdout.splitlines()[-1].split()} == {"dd"}
+
+
 def test_piped_input():
     done = process("-m", "kcshell", "--json", input=b"load walks.csv\n")
     assert (done.returncode, json.loads(done.stdout)["rows"], done.stderr) == (0, 8, b"")

@@ -11,7 +11,7 @@ from importlib.util import cache_from_source
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kcshell import sealed
+from kcshell.sealed import read_sealed, write_sealed
 from kcshell.shell.language.hints import explain, stray_hash, unknown_command
 from kcshell.shell.language.numbers import parse_exact
 from kcshell.shell.language.script import Statement, depth_after
@@ -157,12 +157,12 @@ def _grammar() -> tuple["Lark", dict[str, str]]:
     }
     path = Path(cache_from_source(__file__)).with_suffix(".tables")
     ingredients = source, options, __version__
-    if tables := sealed.read(path, ingredients):
+    if tables := read_sealed(path, ingredients):
         lark: Lark = Lark.load(io.BytesIO(tables))
     else:
         lark = Lark(source, **options)
         lark.save(saved := io.BytesIO())
-        sealed.write(path, ingredients, saved.getvalue())
+        write_sealed(path, ingredients, saved.getvalue())
     return lark, {terminal.pattern.value: terminal.name for terminal in lark.terminals}
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kcshell import sealed
+from kcshell.sealed import write_sealed
 from kcshell.shell.commands import COMMANDS
 from kcshell.shell.commands.manual import PREAMBLE
 from kcshell.shell.interpreter import Interpreter, Stop
@@ -66,7 +66,7 @@ def main() -> None:
         for statements in (*FIRST, *(example for c in COMMANDS.values() for example in c.examples)):
             rehearse(statements)
     shutil.rmtree(scratch)
-    sealed.write(path, ingredients, b"")
+    write_sealed(path, ingredients, b"")
 
 
 if __name__ == "__main__":

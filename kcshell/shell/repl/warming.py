@@ -12,8 +12,8 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.codegen import get_host_cpu_features
 
-from kcshell import sealed
 from kcshell.machine import working_memory
+from kcshell.sealed import read_sealed
 
 REHEARSAL = "kcshell.shell.repl.rehearsal"
 
@@ -41,13 +41,13 @@ def folder() -> Path:
 
 def stamp() -> tuple[Path, object]:
     """The file that says that the cache is warm, and all that would make it cold again."""
-    sources = sorted(Path(sealed.__file__).parent.rglob("*.py"))
+    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
     edits = [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, sources)]
     return folder() / "warm", (sys.version, numba.__version__, np.__version__, get_host_cpu_features(), edits)
 
 
 def _is_warm() -> bool:
-    return sealed.read(*stamp()) is not None
+    return read_sealed(*stamp()) is not None
 
 
 def _start(stack: ExitStack) -> "subprocess.Popen[bytes] | None":

@@ -1,6 +1,7 @@
 """The prompt, driven through a pipe."""
 
 import errno
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from kcshell.shell.commands import COMMANDS
 from kcshell.shell.commands.manual import START
 from kcshell.shell.interpreter import Interpreter
 from kcshell.shell.output.terminal import Terminal
+from kcshell.shell.repl import warming
 from kcshell.shell.repl.completion import StatementCompleter
 from kcshell.shell.repl.highlighting import StatementLexer
 from kcshell.shell.repl.prompt import status_bar
@@ -28,6 +30,7 @@ ENTER, CTRL_C, CTRL_D = "\r", "\x03", "\x04"
 @pytest.fixture
 def repl(kcshell, monkeypatch):
     monkeypatch.setattr(cli, "_at_terminal", lambda: True)
+    monkeypatch.setattr(warming, "warming", nullcontext)
 
     def run(keys, setup=SETUP):
         with create_pipe_input() as pipe, create_app_session(input=pipe):
