@@ -91,6 +91,7 @@ class Transcript:
 
     `loaded` is the last file that `load` read, and `lineages` are by the binding's name.
     `carded` has the place in `cards` of each model that is still alive.
+    `absolute` has the spelling of each path that was typed from the root or the home folder.
     """
 
     entries: list[Entry] = field(default_factory=list)
@@ -100,6 +101,7 @@ class Transcript:
     lineages: dict[str, Lineage] = field(default_factory=dict)
     cards: list[ModelCard] = field(default_factory=list)
     carded: WeakKeyDictionary[object, int] = field(default_factory=WeakKeyDictionary)
+    absolute: dict[Path, str] = field(default_factory=dict)
     follower: Follower | None = None
 
     def note_prose(self, line: str) -> None:

@@ -141,6 +141,22 @@ def test_no_kind_of_value_leaks(absent, values):
     assert {value: count for value, count in leaks.items() if count} == {}
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        *("adverse m, x --label a", "adverse m, x --label b", "adverse m, few --label b --under d"),
+        *("recourse m, x --to b --free salary, town", "recourse m, few --to a --free salary"),
+        *('sdp m, x with {salary="?"} --under part', "sdp m, few", "shap m, few", "why m, x --complete"),
+        *("flip m, few --given sex == f", "proxies m, sex", "fairness y, sex --label a --under d"),
+        *("posterior m", "mpe m", "evaluate m, part --likelihood", "rules m == a --under part"),
+    ],
+)
+def test_an_answer_holds_no_row_that_it_is_not_about(question):
+    run(f"{SETUP}; few = part[0:3]; v = {question}; save v, v.kcw; v = load v.kcw; show v; report v.html")
+    for path in ("v.kcw", "v.html"):
+        assert found(path, EVERYONE - marks(KEPT[:3], [0, 1])) == set()
+
+
 def test_scores_keep_no_row_that_was_not_counted():
     Path("gaps.csv").write_text("a,b\nu,v\nu,w\nt,v\nUNCOUNTED,?\n")
     run("d = load gaps.csv; s = scores d --missing drop; save s, s.kcw; s = load s.kcw; learn vc s --k 1")

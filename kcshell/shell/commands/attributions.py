@@ -31,20 +31,11 @@ _SCORED = value_of("MODEL", "a model", Classifier, Formula)._replace(offers=MODE
 """A formula is let through, so that its error can say why it will not do."""
 
 
-def naming_the_table(asked: Asked, subject: str = "{0}") -> Reply:
-    """With words for the default distribution. Those of a typed one replace them."""
-    from kcshell.reasoning.auditing.policies import training_of
-
-    default = asked.answer.under is training_of(asked.values[0])
-    owner = "the model in " * isinstance(asked.values[0], Formula) + asked.words[0]
-    return asked.reply(subject)._replace(under=f"the training table of {owner}" if default else "")
-
-
 @topic.function(
     "shap m, d[7]",
     "shap m, d[0:5] --under (d where age < 30) --label refuse",
     arguments=2,
-    reply=naming_the_table,
+    reply=lambda asked: asked.reply()._replace(under=asked.default_under()),
 )
 def shap(
     model: Annotated[Classifier | Formula, _SCORED],

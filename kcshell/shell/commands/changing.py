@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any, Unpack, overload
 
 from kcshell.api import checks, operands
 from kcshell.api.checks import ValueCheck
@@ -28,7 +28,13 @@ from kcshell.shell.views.tabulated import Tabulated
 topic = Topic("Changing a decision")
 
 
-@topic.function("flip m, d[7] --keep age, sex", "flip m, d[7] --all", "ways = flip m, d[0:20]", arguments=2)
+@overload
+def flip(subject: Subject, row: Mapping[str, str | float], **options: Any) -> Flip: ...
+@overload
+def flip(subject: Subject, row: Table, **options: Any) -> Tabulated: ...
+@overload
+def flip(subject: Subject, row: Any, **options: Any) -> Any: ...
+@topic.function("flip m, d[7] --keep age, sex", "flip m, d[7] --all", "ways = flip m, d[0:20]", arguments=2)  # type: ignore[misc]
 def flip(
     subject: Subject,
     row: SeparateRows,

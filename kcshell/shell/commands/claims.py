@@ -31,10 +31,6 @@ class Judgement(NamedTuple):
     relation: Relation | None = None
 
 
-def judge(context: Context, claim: Node) -> tuple[Verdict, Reply]:
-    return judgement(context, claim)[:2]
-
-
 def judgement(context: Context, claim: Node) -> Judgement:
     negated, core = _without_negations(claim)
     if claim.rule == "query":

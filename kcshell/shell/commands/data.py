@@ -27,6 +27,7 @@ from kcshell.shell.language.tokens import quote
 from kcshell.shell.session import Reply, Session, unwrapped
 from kcshell.shell.views import as_table
 from kcshell.shell.views.messages import Message
+from kcshell.shell.views.tabulated import Tabulated, blanked
 
 if TYPE_CHECKING:
     from kcshell.formats.files import Format
@@ -222,7 +223,7 @@ def _for_file(value: object, path: Path, budget: Budget) -> object:
     from kcshell.formats import files
 
     if files.holds_table(path) and not isinstance(unwrapped(value), Classifier):
-        return as_table(value)
+        return blanked(as_table(value)) if isinstance(value, Tabulated) else as_table(value)
     if (
         not isinstance(value, Formula)
         or isinstance(value, DiagramFormula)

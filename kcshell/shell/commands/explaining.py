@@ -1,9 +1,10 @@
 """Explanations of single decisions, and of whole tables of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from typing import Annotated, Unpack
+from typing import Annotated, Any, Literal, Unpack, overload
 
 from kcshell.api import checks
 from kcshell.api.checks import ValueCheck
@@ -12,7 +13,7 @@ from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
-from kcshell.reasoning.compiled import CompiledModel, DiagramFormula
+from kcshell.reasoning.compiled import CompiledModel
 from kcshell.reasoning.explaining.partial_instances import Reducer
 from kcshell.reasoning.formulas import Decision, Formula
 from kcshell.reasoning.results import (
@@ -30,7 +31,8 @@ from kcshell.shell.evaluation.kinds import KeptSubject, Positive, SeparateRows, 
 from kcshell.shell.language.numbers import exact_number
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply
-from kcshell.shell.views.conditions import spell_conditions
+from kcshell.shell.views.conditions import in_bins, spell_conditions
+from kcshell.shell.views.diagrams import CompleteReason
 from kcshell.shell.views.tabulated import Tabulated
 
 topic = Topic("Explanations")
@@ -55,11 +57,19 @@ def _streaming(context: Context, call: "partial[object]") -> Reply:
 
 
 def _reasons(asked: Asked) -> Reply:
-    complete = isinstance(asked.answer, DiagramFormula)
+    complete = isinstance(asked.answer, CompleteReason)
     return asked.reply("the complete reason of {0} on {1}" if complete else "{0}")
 
 
-@topic.function(
+@overload
+def why(
+    subject: KeptSubject, row: Mapping[str, str | float], *, complete: Literal[False] = False, **options: Any
+) -> Explanation: ...
+@overload
+def why(subject: KeptSubject, row: Table, **options: Any) -> Tabulated: ...
+@overload
+def why(subject: KeptSubject, row: Any, **options: Any) -> Any: ...
+@topic.function(  # type: ignore[misc]
     "why m, d[7]",
     "why m == approve, d[7] with {age=41, sex=male} --all",
     "why m, d[7] --at-least 0.9",
@@ -83,7 +93,7 @@ def why(
         Callable[[Rule], None], ValueCheck("a function, which gets each reason when found", callable)
     ] = lambda _: None,
     **common: Unpack[Common],
-) -> Explanation | Tabulated | DiagramFormula:
+) -> Explanation | Tabulated | CompleteReason:
     """A sufficient reason for a decision: values that force it, none of which can be left out.
 
     smallest: a reason with the fewest features
@@ -112,7 +122,8 @@ def why(
             raise KcshellError("--complete explains one instance, and this is a table; pick one of its rows")
         reduced = Reducer(subject, scope.given, row, scope.budget).reduced(row)
         known = reduced.known(row)
-        return complete_reasons.complete_reason(reduced.subject, known, reduced.given, scope.budget)
+        reason = complete_reasons.complete_reason(reduced.subject, known, reduced.given, scope.budget)
+        return CompleteReason(reason.features, reason.diagram, unknown=reduced.unknown)
 
     def explain(about: KeptSubject, one: Instance, given: Formula) -> Explanation:
         if at_least is None:
@@ -181,7 +192,8 @@ def rules(
             f"--precision must be above 0 and at most 1, such as 0.95, not {float(precision):g}"
         )
     scope, level = Scope.of(common), None if precision is None else Fraction(str(precision))
-    return cover_rules(formula, limit, scope.given, scope.budget, under, level, max_conditions)
+    found = cover_rules(formula, limit, scope.given, scope.budget, under, level, max_conditions)
+    return replace(found, rules=tuple(map(in_bins, found.rules)))
 
 
 def _robustness(asked: Asked) -> Reply:

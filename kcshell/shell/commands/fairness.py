@@ -64,14 +64,7 @@ def _default_distribution(model: Classifier | Formula | str, groups: Sequence[An
 
 
 def _about_groups(asked: Asked) -> Reply:
-    """With words for the default distribution. Those of a typed one replace them."""
-    from kcshell.reasoning.auditing.policies import training_of
-
-    model, owner = asked.values[0], asked.words[0]
-    default = isinstance(model, Classifier | Formula) and asked.answer.under is training_of(model)
-    owner = f"the model in {owner}" if isinstance(model, Formula) else owner
-    reply = Reply(asked.answer, " and ".join(asked.words[1:]))
-    return reply._replace(under=f"the training table of {owner}" if default else "")
+    return Reply(asked.answer, " and ".join(asked.words[1:]), under=asked.default_under())
 
 
 def _gathering_groups(context: Context, call: "partial[Fairness]") -> Fairness:

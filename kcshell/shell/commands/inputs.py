@@ -1,6 +1,6 @@
 """Listing and drawing the inputs that satisfy a formula."""
 
-from typing import Annotated, Unpack
+from typing import Annotated, Any, Unpack, overload
 
 from kcshell.api.common import Common, Scope
 from kcshell.errors import KcshellError
@@ -37,7 +37,11 @@ def enumerate(formula: Formula, *, limit: Whole = 100_000, **common: Unpack[Comm
     return enumerate_inputs(formula, scope.given, limit, scope.budget)
 
 
-@topic.function("refused = sample m == refuse --n 5", "rows = sample m --n 500 --given housing == own")
+@overload
+def sample(formula: Formula | Network | Classifier, n: int = 10, **options: Any) -> Instances: ...
+@overload
+def sample(formula: Structures, n: int = 10, **options: Any) -> Drawn: ...
+@topic.function("refused = sample m == refuse --n 5", "rows = sample m --n 500 --given housing == own")  # type: ignore[misc]
 def sample(
     formula: _Population, n: Whole = 10, *, under: Under = None, **common: Unpack[Common]
 ) -> Instances | Drawn:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any, Literal, Unpack, overload
 
 from kcshell.api import checks, data
 from kcshell.api.common import Limit, Scope, Settings
@@ -13,6 +13,9 @@ from kcshell.models import evaluation, prediction, splits
 from kcshell.models.classifier import Classifier
 from kcshell.models.evaluation import Criteria, Decided, Evaluation
 from kcshell.models.features import Instance
+from kcshell.models.likelihood import Likelihood
+from kcshell.models.network import Network
+from kcshell.models.prediction import Prediction
 from kcshell.models.table import Table
 from kcshell.reasoning.formulas import Formula
 from kcshell.shell.commands.network_measures import Evaluated, held_out, refuse
@@ -35,7 +38,7 @@ from kcshell.shell.language.syntax import Node
 from kcshell.shell.reports.cards import note_evaluation
 from kcshell.shell.views.predictions import Truths
 from kcshell.structures.optimum.learnt import Optimum
-from kcshell.structures.posterior.averaging import Drawn
+from kcshell.structures.posterior.averaging import Averaged, Drawn
 
 topic = Topic("Predictions")
 
@@ -54,6 +57,12 @@ _PREDICTOR = value_of(
 )
 
 
+@overload
+def predict(model: Classifier, rows: Any, budget: Limit = None) -> Prediction: ...
+@overload
+def predict(model: Formula, rows: Any, budget: Limit = None) -> Truths: ...
+@overload
+def predict(model: Drawn, rows: Any, budget: Limit = None) -> Averaged: ...
 @topic.function(
     "predict m, d[0:5]",
     "predict m, d[7] with {sex=female}",
@@ -88,8 +97,7 @@ def holds(formula: Formula, rows: Rows, budget: Limit = None) -> Bools:
     >>> kc.holds(kc.feature(d, "age") > 30, {"age": [25, 35]}).tolist()
     [False, True]
     """
-    truths: Truths = predict(formula, rows, budget)
-    return truths.rows
+    return predict(formula, rows, budget).rows
 
 
 def _typed_costs(_: Context, node: Node) -> dict[str, float]:
@@ -116,7 +124,20 @@ def _evaluate_in_session(context: Context, call: "partial[object]") -> object:
     return found
 
 
-@topic.function(
+@overload
+def evaluate(
+    model: Classifier | Formula,
+    frame: Any,
+    folds: int | None = None,
+    *,
+    likelihood: Literal[False] = False,
+    **options: Any,
+) -> Evaluation: ...
+@overload
+def evaluate(model: Network | Drawn, frame: Any, **options: Any) -> Likelihood: ...
+@overload
+def evaluate(model: Any, frame: Any, folds: int | None = None, **options: Any) -> Any: ...
+@topic.function(  # type: ignore[misc]
     "evaluate m, d[150:200]",
     "evaluate m, d --folds 5 --cost {refuse=5}",
     "evaluate m == approve & age >= 21, d --label approve",

@@ -1,8 +1,9 @@
 """Probabilities, counts and verdicts. Modules with kernels are imported when first used."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
-from typing import Annotated, Any, Literal, Unpack
+from typing import Annotated, Any, Literal, Unpack, overload
 
 from kcshell.api import checks, operands
 from kcshell.api.common import Common, Scope, Settings
@@ -13,6 +14,7 @@ from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.queries.arithmetic import Figure, Relation
 from kcshell.reasoning.results import (
     Count,
+    Difference,
     Incomparable,
     Probability,
     Quantity,
@@ -39,6 +41,7 @@ from kcshell.shell.evaluation.kinds import (
 )
 from kcshell.shell.language.syntax import Node
 from kcshell.shell.session import Reply
+from kcshell.shell.views.conditions import in_bins
 from kcshell.shell.views.python import reply_of, worded
 from kcshell.structures.equivalence import StructureDifference
 from kcshell.structures.posterior.averaging import Structures, Total
@@ -96,7 +99,13 @@ def prob(
     return with_left_out(found, formula, scope.given, found.under, scope.tables, scope.budget)
 
 
-@topic.function(
+@overload
+def diff(
+    a: KeptSubject, b: KeptSubject, *, structure: Literal[False] = False, **options: Any
+) -> Difference: ...
+@overload
+def diff(a: Any, b: Any, **options: Any) -> Any: ...
+@topic.function(  # type: ignore[misc]
     "n = learn nb d --class decision; change = diff m, n; assert change <= 0.2",
     "diff m == approve & age >= 21, m --label approve",
     "a = learn vc d --k 1; b = learn vc d --k 2; diff a, b",
@@ -139,6 +148,7 @@ def diff(
     scope, (a, b) = Scope.of(common), _alike(a, b, label)
     rest = scope.number(eps, exact, confidence), scope.budget, under, scope.seed
     found = differences.diff(a, b, scope.given, *rest)
+    found = replace(found, rules=tuple(map(in_bins, found.rules)))
     return with_left_out(found, disagreement(a, b), scope.given, found.under, scope.tables, scope.budget)
 
 
@@ -157,7 +167,11 @@ _RANGE = Kind(
 )
 
 
-@topic.function(
+@overload
+def count(formula: Formula, **options: Any) -> Count: ...
+@overload
+def count(formula: Structures, **options: Any) -> Total: ...
+@topic.function(  # type: ignore[misc]
     "count m == approve",
     "count sex == male --over m",
     "count threshold(3*x + 2*x*y - 5*z >= 1)",

@@ -68,4 +68,4 @@ def for_rows(
                 budget.reserve(_BYTES_PER_VALUE * values, "the answers")
     except BudgetError as error:
         notes.append(f"stopped after {len(answers):,} rows: {error}")
-    return tabulated(rows, answers, tuple(notes), lines)
+    return tabulated(Tabulated, rows, answers, lines, tuple(notes))

@@ -11,7 +11,7 @@ from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.estimates import DEFAULT_CONFIDENCE
 from kcshell.reasoning.results import Outcome, Verdict
-from kcshell.shell.commands.claims import CLAIM, judge
+from kcshell.shell.commands.claims import CLAIM, judgement
 from kcshell.shell.commands.structure_options import (
     Cover,
     EdgePrior,
@@ -116,7 +116,7 @@ def _share(context: Context, claim: Node) -> Reply:
 
     def verdict(model: object) -> Verdict:
         session.bind(name, Reply(model))
-        found, evidence = judge(replace(context, budget=context.budget.share(1 / 4)), claim)
+        found, evidence, _ = judgement(replace(context, budget=context.budget.share(1 / 4)), claim)
         restrictions.append(evidence.restrictions)
         return found
 

@@ -40,6 +40,15 @@ class Asked(NamedTuple):
         subject, denial = (each.format(*self.words, **self.options) for each in (subject, denial))
         return Reply(self.answer, subject, denial)
 
+    def default_under(self) -> str:
+        """Words for the answer's distribution, if that is the first argument's training table."""
+        from kcshell.reasoning.auditing.policies import training_of
+
+        model = self.values[0]
+        if not isinstance(model, Classifier | Formula) or self.answer.under is not training_of(model):
+            return ""
+        return f"the training table of {'the model in ' if isinstance(model, Formula) else ''}{self.words[0]}"
+
 
 def says(subject: str, denial: str = "") -> Callable[[Asked], Reply]:
     return lambda asked: asked.reply(subject, denial)

@@ -107,7 +107,10 @@ def _path(context: Context, node: Node) -> Path:
     text = node.literal("a path")
     if not text or "\0" in text:
         raise node.mismatch("a path")
-    return context.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
+    path = Path.home() / text[2:] if text.startswith("~/") else Path(text)
+    if path.is_absolute():
+        context.session.transcript.absolute[path] = text
+    return context.folder / path
 
 
 def _distribution(context: Context, node: Node) -> object:

@@ -25,6 +25,10 @@ def round_up(number: float, precision: int = 4) -> str:
     return _spell(Context(precision, ROUND_CEILING).create_decimal(repr(float(number))))
 
 
+def spell_interval(lower: float, upper: float, precision: int = 4) -> str:
+    return f"{round_down(lower, precision)} to {round_up(upper, precision)}"
+
+
 def spell_probability(probability: float) -> str:
     """To `SIGNIFICANT` digits, but never 1 unless it is."""
     text = f"{probability:.{SIGNIFICANT.get()}g}"

@@ -56,7 +56,7 @@ def _page(transcript: Transcript, title: str, default: str, folder: Path, source
     title, found = escaped(title or default), findings.numbered(entries)
     sections = {
         "Findings": [*findings.section(found, entries, _headings(items))] if found else [],
-        "Models": [_model(card, entries, folder) for card in transcript.cards],
+        "Models": [_model(card, transcript, folder) for card in transcript.cards],
         _ANALYSIS: [*_analysis(items, entries, found)],
         "Files": _files(transcript, folder),
         "Reproduction": _reproduction(source),
@@ -129,9 +129,15 @@ def _contents(sections: Sequence[str], items: Sequence[Item]) -> str:
     return f"<nav><h2>Contents</h2><ul>{''.join(links)}</ul></nav>"
 
 
-def _model(card: ModelCard, entries: Sequence[Entry], folder: Path) -> str:
+def _path(path: Path, transcript: Transcript, folder: Path) -> str:
+    """As the script that repeats the run spells it."""
+    return escaped(transcript.absolute.get(path) or relative(path, folder))
+
+
+def _model(card: ModelCard, transcript: Transcript, folder: Path) -> str:
+    entries = transcript.entries
     files = (
-        f"<div>{escaped(relative(path, folder))}<br><code>SHA-256 {escaped(digest)}</code></div>"
+        f"<div>{_path(path, transcript, folder)}<br><code>SHA-256 {escaped(digest)}</code></div>"
         for path, _, digest in card.files
     )
     scores = (statement_link(place, entries[place]) + lines(blocks) for place, blocks in card.scores)
@@ -171,7 +177,7 @@ def _statement(place: int, entry: Entry, finding: findings.Numbered | None) -> s
 
 def _files(transcript: Transcript, folder: Path) -> list[str]:
     rows = [
-        [escaped(relative(path, folder)), role, f"<code>{escaped(digest)}</code>"]
+        [_path(path, transcript, folder), role, f"<code>{escaped(digest)}</code>"]
         for path, role, digest in transcript.inputs
     ]
     return [table_html(["File", "Read as", "SHA-256 when it was read"], rows)] if rows else []

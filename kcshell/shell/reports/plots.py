@@ -40,10 +40,11 @@ from kcshell.reasoning.formulas import Decision, Formula
 from kcshell.reasoning.results import Explanation, rounded
 from kcshell.shell import views
 from kcshell.shell.output.blocks import Block, Grid
-from kcshell.shell.output.numbers import round_down, round_up, spell_probability
+from kcshell.shell.output.numbers import spell_interval, spell_probability
 from kcshell.shell.reports import rounding
 from kcshell.shell.session import Reply, Session, unwrapped
 from kcshell.shell.views.answers import distribution_text
+from kcshell.shell.views.attributions import feature_columns
 from kcshell.shell.views.conditions import rule_lines, spell_condition, spell_conditions
 from kcshell.shell.views.explanations import ranked
 from kcshell.structures.equivalence import StructureDifference
@@ -169,7 +170,7 @@ def _chart(reply: Reply, title: str, blocks: Sequence[Block], budget: Budget) ->
         case Attributions():
             (sizes,) = (block.rows for block in blocks if isinstance(block, Grid))
             bars = [Bar(name, float(size), float(size), size) for name, size in sizes]
-            return _bars(title, Bars("feature", "mean size", tuple(bars)), len(value.columns) - 4)
+            return _bars(title, Bars("feature", "mean size", tuple(bars)), len(feature_columns(value)))
         case Fairness():
             return _rates(title, value)
         case Evaluation():
@@ -296,7 +297,7 @@ def _probability(label: str, lower: float, upper: float, exact: bool) -> Bar:
     if exact or lower == upper:
         text = f"{lower:.3g}" if lower < 0.999 else spell_probability(rounded(upper))
     else:
-        text = f"{round_down(lower, 3)} to {round_up(upper, 3)}"
+        text = spell_interval(lower, upper, 3)
     return Bar(label, float(lower), float(upper), text)
 
 

@@ -14,7 +14,12 @@ from kcshell.shell.views.answers import (
     distribution_name,
     distribution_text,
 )
-from kcshell.shell.views.base import Fields, View, excerpt, register
+from kcshell.shell.views.base import (
+    Fields,
+    View,
+    first_rows,
+    register,
+)
 from kcshell.shell.views.sheets import Cell, sheet
 from kcshell.shell.views.tabulated import with_unknown
 
@@ -43,7 +48,7 @@ def _attribution_text(found: Attribution, reply: Reply, session: Session) -> Ite
         key=lambda name: -abs(found.values[name]),
     )
     rows = [[name, found.instance[name], f"{found.values[name]:+.4f}"] for name in ranked]
-    yield from excerpt(["feature", "value", "adds"], len(rows), rows.__getitem__)
+    yield from first_rows(["feature", "value", "adds"], rows)
 
 
 def _attribution_fields(found: Attribution, reply: Reply, session: Session) -> Fields:
@@ -51,13 +56,13 @@ def _attribution_fields(found: Attribution, reply: Reply, session: Session) -> F
     return {"values": found.values, "base": found.base, **odds, **_background_fields(found, reply, session)}
 
 
-def _numeric(found: Attributions) -> tuple[Column, ...]:
-    """All columns but the list of unknown features."""
-    return found.columns[:-1] if found.unknown else found.columns
+def feature_columns(found: Attributions) -> tuple[Column, ...]:
+    """They follow the row, the label, its rival and the base, and precede any list of unknown features."""
+    return found.columns[4 : -1 if found.unknown else None]
 
 
 def _attributions_text(found: Attributions, reply: Reply, session: Session) -> Iterator[Block]:
-    _, labels, rivals, _, *features = _numeric(found)
+    labels, rivals = found.columns[1:3]
     pairs = set(zip(labels.codes.tolist(), rivals.codes.tolist(), strict=True))
     label, rival = (labels.texts[code] for code in min(pairs))
     odds = f"{label} against {rival}" if len(pairs) == 1 else "each row's label against its rival"
@@ -69,19 +74,18 @@ def _attributions_text(found: Attributions, reply: Reply, session: Session) -> I
         yield f"  in {plural(partial, 'row')}, unknown features are summed out, and add 0"
     sizes = {
         column.name: float(np.nanmean(np.abs(column.numbers[column.codes])))
-        for column in features
+        for column in feature_columns(found)
         if column.numbers is not None
     }
     ranked = sorted(sizes, key=lambda name: -sizes[name])
-    yield from excerpt(
-        ["feature", "mean size"], len(ranked), lambda i: [ranked[i], f"{sizes[ranked[i]]:.4f}"]
-    )
+    yield from first_rows(["feature", "mean size"], [[name, f"{sizes[name]:.4f}"] for name in ranked])
 
 
 def _attributions_fields(found: Attributions, reply: Reply, session: Session) -> Fields:
-    cells = ([column.texts[code] for code in column.codes.tolist()] for column in _numeric(found))
+    columns = *found.columns[:4], *feature_columns(found)
+    cells = ([column.texts[code] for code in column.codes.tolist()] for column in columns)
     rows, labels, rivals, bases, *values = cells
-    names = [column.name for column in _numeric(found)[4:]]
+    names = [column.name for column in columns[4:]]
     return {
         "values": [
             dict(zip(names, map(parse_number, row), strict=True)) for row in zip(*values, strict=True)

@@ -1,6 +1,6 @@
 """A view says how one type of value reads, as text and as JSON."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import singledispatch
 from typing import Any, NamedTuple
 
@@ -42,6 +42,18 @@ def excerpt(header: Sequence[str], count: int, row: Callable[[int], Sequence[str
     """The first of `count` rows."""
     grid = Grid(header, [row(i) for i in range(min(count, MAX_ROWS))])
     return [grid, f"  ... and {count - MAX_ROWS:,} more"] if count > MAX_ROWS else [grid]
+
+
+def first_rows(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Block]:
+    return excerpt(header, len(rows), rows.__getitem__)
+
+
+def count_listing(counts: Mapping[str, int]) -> str:
+    return listing([f"{name} ({count:,})" for name, count in counts.items()])
+
+
+def interval_fields(intervals: Mapping[str, tuple[float, float]]) -> Fields:
+    return {name: {"lower": lower, "upper": upper} for name, (lower, upper) in intervals.items()}
 
 
 def listing(words: Sequence[str], limit: int = 8) -> str:

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, replace
 
 from kcshell.models.features import Instance
-from kcshell.models.spelling import MISSING, format_number, parse_number
+from kcshell.models.spelling import parse_number
 from kcshell.models.table import Table
 from kcshell.reasoning.explaining.recourse_results import Move, Recourse
 from kcshell.reasoning.results import Flip
@@ -14,16 +13,18 @@ from kcshell.shell.language.tokens import quote
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural, spell_figure
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.base import MAX_ROWS, Fields, View, register, view_of
+from kcshell.shell.views.base import MAX_ROWS, Fields, View, register
 from kcshell.shell.views.data import spell_instance
 from kcshell.shell.views.identities import rows_excerpt
 from kcshell.shell.views.tabulated import (
     Tabulated,
+    answer_rows,
     answer_table,
     decision_text,
     decision_word,
     rows_remarks,
     tabulated,
+    tabulated_fields,
     with_unknown,
 )
 
@@ -72,15 +73,15 @@ def _flip_table(flip: Flip) -> Table:
 class Recourses(Tabulated):
     """The recourse to the label `to` of a table of `asked` rows. The budget may have left some unanswered."""
 
+    answers: tuple[Recourse, ...] = ()
     asked: int = 0
     to: str = ""
 
     @property
     def counts(self) -> dict[str, int]:
         """How many rows have each status."""
-        answers: Any = self.answers
-        found = Counter(answer.status for answer in answers)
-        found["unsettled"] += self.asked - len(answers)
+        found = Counter(answer.status for answer in self.answers)
+        found["unsettled"] += self.asked - len(self.answers)
         return {
             status: found[status] for status in ("possible", "impossible", "already", "unsettled", "excluded")
         }
@@ -131,17 +132,21 @@ def _recourse_fields(found: Recourse, *_: object) -> Fields:
     return {name: getattr(found, name) for name in names} | {"moves": moves}
 
 
-def _cells(found: Recourse) -> dict[str, str]:
-    return {
-        "status": found.status,
-        "cost": MISSING if found.cost is None else format_number(found.cost),
-        "change": spell_instance(found.changes[0]) if found.found else MISSING,
-        "advice": "; ".join(map(_advice, found.moves) if found.moves else found.notes) or MISSING,
-    }
+def _recourse_advice(found: Recourse) -> str:
+    """The moves, or else why there are none."""
+    if found.status == "impossible":
+        return f"no allowed change gives {found.to}"
+    if found.status == "already":
+        return "nothing need change"
+    return (
+        "; ".join(map(_advice, found.moves) if found.moves else found.notes) or "no change was found in time"
+    )
 
 
 def _recourse_table(found: Recourse) -> Table:
-    return answer_table(found.decision, list(cells := _cells(found)), [list(cells.values())])
+    change = spell_instance(found.changes[0]) if found.found else None
+    line = [found.status, found.cost, change, _recourse_advice(found)]
+    return answer_table(found.decision, ["status", "cost", "change", "advice"], [line])
 
 
 def recourses(asked: Table, answers: Sequence[Recourse], notes: tuple[str, ...], to: str) -> Recourses:
@@ -149,19 +154,16 @@ def recourses(asked: Table, answers: Sequence[Recourse], notes: tuple[str, ...],
     worded: dict[object, list[Instance]] = {}
 
     def lines(found: Recourse) -> list[Instance]:
-        if not (
-            known := worded.get(key := (found.decision, found.cost, found.moves, found.notes, found.unknown))
-        ):
-            unknown = {"unknown": ", ".join(found.unknown)} if found.unknown else {}
-            known = worded[key] = [{"decision": found.decision, **_cells(found), **unknown}]
-        return known
+        key = found.decision, found.status, found.cost, found.moves, found.notes, found.unknown
+        if key not in worded:
+            worded[key] = answer_rows(found)
+        return worded[key]
 
-    table = tabulated(asked, answers, notes, map(lines, answers))
-    return Recourses(**{f.name: getattr(table, f.name) for f in fields(table)}, asked=len(asked), to=to)
+    return replace(tabulated(Recourses, asked, answers, map(lines, answers), notes), asked=len(asked), to=to)
 
 
 def _recourses_text(table: Recourses, reply: Reply, _: Session) -> Iterator[Block]:
-    counts, answers = table.counts, list[Any](table.answers)
+    counts, answers = table.counts, table.answers
     words = {
         "possible": "can reach it",
         "impossible": "provably cannot",
@@ -173,12 +175,8 @@ def _recourses_text(table: Recourses, reply: Reply, _: Session) -> Iterator[Bloc
     yield f"recourse to {table.to} under {reply.subject}, for {plural(table.asked, 'row')}: {parts}"
 
     def cells(i: int) -> list[str]:
-        found, advice = answers[i], table.row(i)["advice"]
-        return [
-            found.status,
-            spell_figure(found.cost) if found.moves else "",
-            "" if advice == MISSING else advice,
-        ]
+        found = answers[i]
+        return [found.status, spell_figure(found.cost or 0) if found.moves else "", _recourse_advice(found)]
 
     if answers:
         yield from rows_excerpt(table.identities, ["status", "cost", "advice"], cells)
@@ -186,7 +184,7 @@ def _recourses_text(table: Recourses, reply: Reply, _: Session) -> Iterator[Bloc
 
 
 def _recourses_fields(table: Recourses, reply: Reply, session: Session) -> Fields:
-    return view_of.dispatch(Tabulated)(table).fields(table, reply, session) | {"to": table.to, **table.counts}
+    return tabulated_fields(table, reply, session) | {"to": table.to, **table.counts}
 
 
 _KNOWN_ONLY = "only known features change; observing these may alter the decision too"

@@ -1,6 +1,7 @@
 """Conditions and rules, spelt in the shell's language."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kcshell.models.spelling import MISSING, OTHER, interval_label, spell_cut
 from kcshell.reasoning.results import Condition, Rule
@@ -64,6 +65,16 @@ def rule_lines(conditions: Sequence[Condition], indent: str = "  ") -> list[str]
         return [indent + spell_conditions(conditions)]
     first, *rest = map(spell_condition, conditions)
     return [f"{indent}  {first}", *(f"{indent}& {condition}" for condition in rest)]
+
+
+def in_bins(rule: Rule) -> Rule:
+    """With a bin for each number that it fixes, since the rule may have grown from somebody's row."""
+    bins = {
+        feature.name: feature.values[position]
+        for feature in (condition.feature for condition in rule.conditions)
+        if feature.cuts is not None and (position := feature.read(rule.fixed[feature.name])) is not None
+    }
+    return replace(rule, fixed={**rule.fixed, **bins})
 
 
 def conditions_fields(conditions: Sequence[Condition]) -> Fields:

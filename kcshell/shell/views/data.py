@@ -17,7 +17,7 @@ from kcshell.shell.language.tokens import quote
 from kcshell.shell.output.blocks import Block, Grid
 from kcshell.shell.output.numbers import plural, spell_probability
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.base import MAX_ROWS, Fields, View, excerpt, listing, register
+from kcshell.shell.views.base import MAX_ROWS, Fields, View, excerpt, first_rows, listing, register
 from kcshell.shell.views.identities import rows_excerpt
 from kcshell.shell.views.sheets import sheet
 
@@ -126,11 +126,7 @@ def classifier_text(model: Classifier, reply: Reply, _: Session) -> Iterator[Blo
     elif model.ties == "first":
         yield "  a tie goes to the first label"
     if reply.detailed and not model.is_generative:
-        yield from excerpt(
-            ["feature", "values"],
-            len(model.features),
-            lambda i: [model.features[i].name, listing(model.features[i].values)],
-        )
+        yield from first_rows(["feature", "values"], [[f.name, listing(f.values)] for f in model.features])
     elif reply.detailed:
         if len(model.features) + 1 < len(model.network.variables):
             yield f"  observes {listing([feature.name for feature in model.features], MAX_ROWS)}"

@@ -1,6 +1,7 @@
 """Formulas, and the diagrams compiled from them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from kcshell.reasoning.compiled import Compiled, CompiledModel, DiagramFormula, GeneratorObdd
 from kcshell.reasoning.formulas import Formula, models_in, named_features
@@ -10,6 +11,15 @@ from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import NOT_MET, distribution_name, distribution_text
 from kcshell.shell.views.base import MAX_ROWS, Fields, View, listing, register
 from kcshell.shell.views.data import classifier_fields, classifier_text
+from kcshell.shell.views.explanations import WHILE_UNKNOWN
+from kcshell.shell.views.tabulated import with_unknown
+
+
+@dataclass(frozen=True, eq=False)
+class CompleteReason(DiagramFormula):
+    """All the reasons for a decision, as one formula. They suffice while the `unknown` features stay so."""
+
+    unknown: tuple[str, ...] = ()
 
 
 def _formula_text(formula: Formula, reply: Reply, session: Session) -> Iterator[Block]:
@@ -60,13 +70,13 @@ def _model_fields(compiled: CompiledModel, reply: Reply, session: Session) -> Fi
     return classifier_fields(compiled.model, reply, session) | _compiled_fields(compiled, reply, session)
 
 
-def _snapshot_text(snapshot: DiagramFormula, reply: Reply, _: Session) -> Iterator[Block]:
-    yield f"{reply.subject}, an exact formula of {plural(snapshot.nodes, 'node')}"
+def _diagram_text(diagram: DiagramFormula, reply: Reply, _: Session) -> Iterator[Block]:
+    yield f"{reply.subject}, an exact formula of {plural(diagram.nodes, 'node')}"
 
 
-def _snapshot_fields(snapshot: DiagramFormula, reply: Reply, _: Session) -> Fields:
+def _diagram_fields(diagram: DiagramFormula, reply: Reply, _: Session) -> Fields:
     assumed: Fields = {"assumptions": reply.restrictions} if reply.restrictions else {}
-    return {"nodes": int(snapshot.nodes), **assumed}
+    return {"nodes": int(diagram.nodes), **assumed}
 
 
 def _generator_text(generator: GeneratorObdd, reply: Reply, _: Session) -> Iterator[Block]:
@@ -88,4 +98,6 @@ register(GeneratorObdd, View("a distribution", _generator_text, _generator_field
 register(Formula, View("a formula", _formula_text, lambda _, reply, __: {"formula": reply.subject}))
 register(Compiled, View("a compiled formula", _compiled_text, _compiled_fields, measure="gap"))
 register(CompiledModel, View("a compiled model", _model_text, _model_fields, measure="gap"))
-register(DiagramFormula, View("a formula", _snapshot_text, _snapshot_fields, measure="nodes"))
+_DIAGRAM = View("a formula", _diagram_text, _diagram_fields, measure="nodes")
+register(DiagramFormula, _DIAGRAM)
+register(CompleteReason, with_unknown(_DIAGRAM, WHILE_UNKNOWN))

@@ -205,11 +205,11 @@ def _robustness_table(found: Robustness) -> Table:
     return sheet(["row", "distance"], enumerate(found.distances))
 
 
-_WHILE_UNKNOWN = "a reason suffices while these stay unknown; observing them may alter the decision"
+WHILE_UNKNOWN = "a reason suffices while these stay unknown; observing them may alter the decision"
 _EXPLANATION = View("an explanation", _explanation_text, _explanation_fields, table=_explanation_table)
 _FEATURES = View("a set of features", _features_text, _features_fields, table=_features_table)
 
-register(Explanation, with_unknown(_EXPLANATION, _WHILE_UNKNOWN))
-register(FeatureSet, with_unknown(_FEATURES, _WHILE_UNKNOWN))
+register(Explanation, with_unknown(_EXPLANATION, WHILE_UNKNOWN))
+register(FeatureSet, with_unknown(_FEATURES, WHILE_UNKNOWN))
 register(RuleCover, View("a list of rules", _cover_text, _cover_fields, table=_cover_table))
 register(Robustness, View("a verdict", _robustness_text, _robustness_fields, table=_robustness_table))

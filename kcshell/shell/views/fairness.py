@@ -1,6 +1,6 @@
 """The rates of groups, and proxies."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import asdict, astuple
 
 from kcshell.models.measures import Interval
@@ -8,7 +8,7 @@ from kcshell.models.table import Table
 from kcshell.reasoning.auditing.results import LARGE, Fairness, Group, Proxies
 from kcshell.reasoning.results import Quantity
 from kcshell.shell.output.blocks import Block, Grid, Hinted
-from kcshell.shell.output.numbers import plural, round_down, round_up, spell_probability
+from kcshell.shell.output.numbers import plural, spell_interval, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import (
     between,
@@ -20,7 +20,14 @@ from kcshell.shell.views.answers import (
     sampled_text,
     unmet_text,
 )
-from kcshell.shell.views.base import Fields, View, excerpt, listing, register
+from kcshell.shell.views.base import (
+    Fields,
+    View,
+    excerpt,
+    interval_fields,
+    listing,
+    register,
+)
 from kcshell.shell.views.sheets import sheet
 
 
@@ -37,7 +44,7 @@ def _spell(quantity: Quantity | None) -> str:
         return spell_probability(_value(quantity))
     if quantity.sampled:
         return between(quantity, True, "to") + sampled_text(quantity)
-    return f"{round_down(quantity.lower)} to {round_up(quantity.upper)}"
+    return spell_interval(quantity.lower, quantity.upper)
 
 
 def _field(quantity: Quantity | None) -> object:
@@ -56,7 +63,7 @@ def _short(quantity: Quantity | None) -> str:
 
 
 def _span(interval: Interval | None) -> str:
-    return f"{round_down(interval[0], 3)} to {round_up(interval[1], 3)}" if interval else "-"
+    return spell_interval(*interval, 3) if interval else "-"
 
 
 def _disparity(found: Fairness) -> str:
@@ -129,15 +136,11 @@ def _disparity_table(found: Fairness) -> Grid:
     return Grid(["measure", *(word for name in parts for word in (name, _interval_heading(found)))], rows)
 
 
-def _interval_fields(intervals: Mapping[str, Interval]) -> Fields:
-    return {kind: {"lower": lower, "upper": upper} for kind, (lower, upper) in intervals.items()}
-
-
 def _group_fields(group: Group, found: Fairness) -> Fields:
     fields: Fields = {"rows": group.rows, **{kind: _field(rate) for kind, rate in group.rates.items()}}
     if found.reference is not None:
         fields["ratio"] = _field(group.ratio)
-    if intervals := _interval_fields(group.intervals):
+    if intervals := interval_fields(group.intervals):
         fields |= {"interval": intervals["rate"], "intervals": intervals}
     return fields
 
@@ -147,7 +150,7 @@ def _disparity_fields(found: Fairness) -> Fields:
         "difference": _field(found.difference),
         "ratio": _field(found.ratio),
         "gaps": {kind: _field(gap) for kind, gap in found.gaps.items()},
-        "intervals": _interval_fields(found.intervals),
+        "intervals": interval_fields(found.intervals),
         "min_rows": found.min_rows,
         "set_aside": list(found.set_aside),
     }

@@ -14,7 +14,12 @@ from kcshell.shell.views.answers import (
     distribution_text,
     unmet_text,
 )
-from kcshell.shell.views.base import Fields, View, excerpt, register
+from kcshell.shell.views.base import (
+    Fields,
+    View,
+    first_rows,
+    register,
+)
 from kcshell.shell.views.sheets import Cell, sheet
 
 
@@ -46,7 +51,7 @@ def _marginals_text(found: Marginals, reply: Reply, session: Session) -> Iterato
 
 
 def _listed(header: list[str], rows: list[list[str]], reply: Reply) -> list[Block]:
-    return [Grid(header, rows)] if reply.detailed else excerpt(header, len(rows), rows.__getitem__)
+    return [Grid(header, rows)] if reply.detailed else first_rows(header, rows)
 
 
 def _marginals_fields(found: Marginals, reply: Reply, session: Session) -> Fields:

@@ -1,21 +1,25 @@
 """A network's likelihood on rows, and how two structures differ."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from kcshell.models.likelihood import Likelihood
 from kcshell.models.table import Table
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.base import Fields, View, excerpt, listing, register
+from kcshell.shell.views.base import (
+    Fields,
+    View,
+    count_listing,
+    first_rows,
+    interval_fields,
+    listing,
+    register,
+)
 from kcshell.shell.views.sheets import sheet
 from kcshell.structures.equivalence import StructureDifference
 
 _CHANGES = ("added", "removed", "reversed")
-
-
-def _cells(counts: Mapping[str, int]) -> str:
-    return listing([f"{name} ({count:,})" for name, count in counts.items()])
 
 
 def _likelihood_text(found: Likelihood, reply: Reply, _: Session) -> Iterator[Block]:
@@ -29,9 +33,9 @@ def _likelihood_text(found: Likelihood, reply: Reply, _: Session) -> Iterator[Bl
     if found.impossible_rows and (rest := found.possible_log_likelihood) is not None:
         yield f"  {rest:.4f} without the {plural(found.impossible_rows, 'row')} of probability 0"
     if found.unknown:
-        yield f"  values that the network lacks have probability 0: {_cells(found.unknown)}"
+        yield f"  values that the network lacks have probability 0: {count_listing(found.unknown)}"
     if found.missing:
-        yield f"  summed out the missing cells of {_cells(found.missing)}"
+        yield f"  summed out the missing cells of {count_listing(found.missing)}"
     if found.absent:
         yield f"  summed out the variables that have no column: {listing(found.absent)}"
 
@@ -43,7 +47,7 @@ def _likelihood_fields(found: Likelihood, *_: object) -> Fields:
         "log_likelihood": None if found.impossible_rows else found.log_likelihood,
         "rows": len(found.logs),
         **{name: getattr(found, name) for name in plain},
-        "intervals": {"log_likelihood": {"lower": ends[0], "upper": ends[1]}} if ends else {},
+        "intervals": interval_fields({"log_likelihood": ends} if ends else {}),
         "missing": dict(found.missing),
         "unknown": dict(found.unknown),
     }
@@ -68,7 +72,7 @@ def _difference_text(found: StructureDifference, reply: Reply, _: Session) -> It
         [kind, *(f"{a} {mark} {b}" if mark else "no edge" for mark in marks)]
         for kind, a, b, *marks in sorted(_changes(found))
     ]:
-        yield from excerpt(["change", "first", "second"], len(rows), rows.__getitem__)
+        yield from first_rows(["change", "first", "second"], rows)
         if any("--" in change[2:] for change in found.changes):
             yield "  -- is an edge that equivalent DAGs direct either way"
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING, format_number
@@ -13,14 +13,21 @@ from kcshell.shell.output.blocks import Block, Hinted
 from kcshell.shell.output.numbers import plural, spell_figure
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import distribution_name
-from kcshell.shell.views.base import Fields, View, excerpt, register, view_of
+from kcshell.shell.views.base import (
+    Fields,
+    View,
+    first_rows,
+    register,
+)
 from kcshell.shell.views.identities import rows_excerpt
 from kcshell.shell.views.tabulated import (
     Tabulated,
     answer_rows,
+    blanked,
     ran_out,
     rows_remarks,
     tabulated,
+    tabulated_fields,
     with_unknown,
 )
 
@@ -57,14 +64,11 @@ def notice_table(asked: Table, notices: Sequence[Notice | Unanswered]) -> Notice
             return [{**dict.fromkeys(_HEADER, MISSING), **line} for line in answer_rows(found)]
         return answer_rows(found) if found.unknown else _lines(found)
 
-    table = tabulated(asked, notices, (), map(lines, notices))
+    table = tabulated(Notices, asked, notices, map(lines, notices))
     if not len(table):
         table = replace(table, columns=(*Table.of([], _HEADER).columns, *table.columns[2:]))
     notes = Counter(note for notice in notices for note in notice.notes)
-    counted = tuple(f"for {plural(count, 'row')}: {note}" for note, count in notes.items())
-    return replace(
-        Notices(**{field.name: getattr(table, field.name) for field in fields(table)}), notes=counted
-    )
+    return replace(table, notes=tuple(f"for {plural(n, 'row')}: {note}" for note, n in notes.items()))
 
 
 def _method(notice: Notice, reply: Reply, session: Session) -> str:
@@ -97,7 +101,8 @@ def _notice_text(notice: Notice, reply: Reply, session: Session) -> Iterator[Blo
     count = plural(len(notice.factors), "factor")
     yield f"{reply.subject} decides {notice.decision}, not {notice.label}; {count}, worst first:"
     rows = [[f.feature, f.value, spell_figure(f.points)] for f in notice.factors]
-    yield from excerpt(["feature", "value", "points"], len(rows), rows.__getitem__) if rows else ()
+    if rows:
+        yield from first_rows(["feature", "value", "points"], rows)
     assert notice.score is not None and notice.threshold is not None
     score, threshold = _apart(notice.score, notice.threshold)
     yield f"  the {notice.unit} of {notice.label} is {score}, and the threshold is {threshold}"
@@ -123,18 +128,18 @@ def _notices_text(table: Notices, reply: Reply, session: Session) -> Iterator[Bl
     label = notices[0].label
     refused = [notice for notice in notices if notice.decision != label]
     rows = f"{len(refused):,} of {plural(len(notices), 'row')}"
-    yield f"{reply.subject} does not decide {label} for {rows}" + "; their factors, worst first:" * bool(
-        refused
-    )
     if not refused:
+        yield f"{reply.subject} does not decide {label} for {rows}"
         yield from rows_remarks(table)
         return
-    names = _HEADER[1:]
+    yield f"{reply.subject} does not decide {label} for {rows}; their factors, worst first:"
+    names, lines = [name for name in (*_HEADER[1:], "status") if name in table.by_name], blanked(table)
 
     def cells(index: int) -> list[str]:
-        row = table.row(index)
-        points = row["points"] if row["points"] == MISSING else spell_figure(float(row["points"]))
-        return [points if name == "points" else row[name] for name in names]
+        row = lines.row(index)
+        if row["points"]:  # a factor, whose value may really be missing
+            row.update(points=spell_figure(float(row["points"])), value=row["value"] or MISSING)
+        return [row[name] for name in names]
 
     yield from rows_excerpt(table.identities, names, cells)
     yield f"  for {sum(notice.enough is True for notice in refused):,} of them, {_ENOUGH[True].format(label)}"
@@ -157,4 +162,4 @@ register(
         "these are never factors; observing them may alter the decision",
     ),
 )
-register(Notices, view_of(Tabulated(()))._replace(text=_notices_text))
+register(Notices, View("a table", _notices_text, tabulated_fields))

@@ -147,9 +147,8 @@ def _chart(chart: Chart) -> Iterator[Block]:
 def _text(picture: Picture, *_: object) -> Iterator[Block]:
     if picture.file:
         yield f"saved the picture to {picture.file}"
-        yield from (
-            ["  the budget ran out first; its caption says what that cost"] if not picture.met else []
-        )
+        if not picture.met:
+            yield "  the budget ran out first; its caption says what that cost"
         return
     yield picture.title
     yield from (f"  {caption}" for caption in picture.captions)

@@ -12,9 +12,17 @@ from kcshell.models.prediction import Prediction
 from kcshell.models.spelling import format_number
 from kcshell.models.table import Identified, Identities, Table
 from kcshell.shell.output.blocks import Block, Grid
-from kcshell.shell.output.numbers import plural, round_down, round_up, spell_probability
+from kcshell.shell.output.numbers import plural, spell_interval, spell_probability
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.base import Fields, View, excerpt, listing, register
+from kcshell.shell.views.base import (
+    Fields,
+    View,
+    count_listing,
+    excerpt,
+    interval_fields,
+    listing,
+    register,
+)
 from kcshell.shell.views.identities import rows_excerpt
 from kcshell.shell.views.sheets import sheet
 
@@ -29,7 +37,7 @@ class Truths(Identified):
 
 def _summed_out(unknown: Mapping[str, int]) -> Iterator[Block]:
     if unknown:
-        counts = listing([f"{name} ({count:,})" for name, count in unknown.items()])
+        counts = count_listing(unknown)
         yield f"  summed out {plural(sum(unknown.values()), 'value')} that the model does not know: {counts}"
 
 
@@ -64,7 +72,7 @@ def prediction_text(prediction: Prediction, reply: Reply, _: Session) -> Iterato
     yield from _summed_out(prediction.unknown)
     yield from _outside_text(prediction, outside)
     if prediction.nearest:
-        counts = listing([f"{name} ({count:,})" for name, count in prediction.nearest.items()])
+        counts = count_listing(prediction.nearest)
         numbers = plural(sum(prediction.nearest.values()), "number")
         yield f"  read {numbers} that training lacked as the nearest known: {counts}"
 
@@ -155,9 +163,7 @@ def _evaluation_text(evaluation: Evaluation, reply: Reply, _: Session) -> Iterat
         [
             _MEASURES[name],
             f"{value:.4g}",
-            f"{round_down(ends[0])} to {round_up(ends[1])}"
-            if (ends := evaluation.intervals.get(name))
-            else "",
+            spell_interval(*ends) if (ends := evaluation.intervals.get(name)) else "",
         ]
         for name, value in measures.items()
         if value is not None
@@ -177,9 +183,7 @@ def _evaluation_fields(evaluation: Evaluation, *_: object) -> Fields:
     bins = [] if evaluation.reliability is None else evaluation.reliability.tolist()
     return {
         **{name: None if (value := getattr(evaluation, name)) == math.inf else value for name in plain},
-        "intervals": {
-            name: {"lower": low, "upper": high} for name, (low, high) in evaluation.intervals.items()
-        },
+        "intervals": interval_fields(evaluation.intervals),
         "reliability": [{"predicted": p, "observed": share, "rows": int(n)} for p, share, n in bins],
         "confusion": dict(zip(labels, rows, strict=True)),
         "unknown": dict(evaluation.unknown),

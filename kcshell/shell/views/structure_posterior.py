@@ -10,10 +10,17 @@ from kcshell.models.spelling import MISSING
 from kcshell.models.table import Table
 from kcshell.reasoning.results import Quantity
 from kcshell.shell.output.blocks import Block
-from kcshell.shell.output.numbers import plural, round_down, round_up, spell_probability
+from kcshell.shell.output.numbers import plural, round_down, round_up, spell_interval, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import NOT_MET
-from kcshell.shell.views.base import MAX_ROWS, Fields, View, excerpt, listing, register
+from kcshell.shell.views.base import (
+    MAX_ROWS,
+    Fields,
+    View,
+    excerpt,
+    listing,
+    register,
+)
 from kcshell.shell.views.predictions import prediction_fields, prediction_table, prediction_text
 from kcshell.shell.views.sheets import sheet
 from kcshell.structures.posterior.averaging import Averaged, Drawn, Structures, Total
@@ -76,7 +83,8 @@ def _total_text(total: Total, reply: Reply, _: Session) -> Iterator[Block]:
         )
     certainty = _certainty(total.exact, total.confidence)
     yield f"the natural log of the total weight of {reply.subject} is {size} ({certainty})"
-    yield from ([NOT_MET] if not total.met else [])
+    if not total.met:
+        yield NOT_MET
 
 
 def _total_fields(total: Total, *_: object) -> Fields:
@@ -95,7 +103,8 @@ def _drawn_text(drawn: Drawn, reply: Reply, _: Session) -> Iterator[Block]:
             if parent != drawn.families.target
         ]
         yield f"  {listing(edges, 200 if reply.detailed else 8) or 'no edge between features'}"
-    yield from (["  the budget ran out before all were drawn"] if not drawn.met else [])
+    if not drawn.met:
+        yield "  the budget ran out before all were drawn"
 
 
 def _drawn_fields(drawn: Drawn, *_: object) -> Fields:
@@ -108,12 +117,13 @@ def _edges_text(edges: Edges, reply: Reply, _: Session) -> Iterator[Block]:
         edge, lower, upper = edges.bounds[i]
         return [
             *edge,
-            spell_probability(lower) if edges.exact else f"{round_down(lower)} to {round_up(upper)}",
+            spell_probability(lower) if edges.exact else spell_interval(lower, upper),
         ]
 
     yield f"the probability of each edge in {reply.subject} ({_certainty(edges.exact, edges.confidence)})"
     yield from excerpt(["from", "to", "probability"], len(edges.bounds), row)
-    yield from ([NOT_MET] if not edges.met else [])
+    if not edges.met:
+        yield NOT_MET
 
 
 def _edges_fields(edges: Edges, *_: object) -> Fields:
@@ -124,9 +134,10 @@ def _edges_fields(edges: Edges, *_: object) -> Fields:
 def _share_text(share: Share, reply: Reply, _: Session) -> Iterator[Block]:
     undecided = share.draws - share.holds - share.fails
     yield f"{share.holds:,} of {plural(share.draws, 'draw')} satisfy {reply.subject}"
-    yield from ([f"  the budget ran out before {undecided:,} were decided"] if undecided else [])
+    if undecided:
+        yield f"  the budget ran out before {undecided:,} were decided"
     lower, upper = share.posterior
-    interval = f"{round_down(lower)} to {round_up(upper)}"
+    interval = spell_interval(lower, upper)
     yield f"  so its posterior probability is {interval} ({_certainty(False, DEFAULT_CONFIDENCE)})"
 
 

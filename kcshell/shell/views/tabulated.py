@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from kcshell.errors import KcshellError
 from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import Column, Identified, Table
+from kcshell.models.table import Column, Table
 from kcshell.reasoning.results import InstanceAnswer, Unanswered
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural
@@ -50,6 +50,9 @@ class Tabulated(Table):
         return [answer.id for answer in self.answers] if self.identities.ids else None
 
 
+T = TypeVar("T", bound=Tabulated)
+
+
 def decision_word(decision: str | bool) -> str:
     return decision if isinstance(decision, str) else str(decision).lower()
 
@@ -82,7 +85,7 @@ def with_unknown(view: View, meaning: str) -> View:
             return own
         return Table((*own.columns, Column.of("unknown", [", ".join(answer.unknown)] * len(own))))
 
-    return view._replace(text=text, fields=fields, table=table)
+    return view._replace(text=text, fields=fields, table=view.table and table)
 
 
 def answer_rows(answer: RowAnswer) -> list[Instance]:
@@ -93,24 +96,26 @@ def answer_rows(answer: RowAnswer) -> list[Instance]:
 
 
 def tabulated(
+    kind: type[T],
     asked: Table,
     answers: Sequence[RowAnswer],
+    lines: Iterable[list[Instance]],
     notes: tuple[str, ...] = (),
-    lines: Iterable[list[Instance]] | None = None,
-) -> Tabulated:
-    """The answers for the first rows of `asked`. `lines` are their `answer_rows`, if those are at hand."""
+) -> T:
+    """The answers for the first rows of `asked`. `lines` has the `answer_rows` of each."""
     if sum(getattr(answer, "status", "") == "excluded" for answer in answers) == len(asked) > 0:
         raise KcshellError("every row of the table breaks what is assumed or given")
-    lines = map(answer_rows, answers) if lines is None else lines
     rows = [{"row": "", **line} | {"row": str(i)} for i, own in enumerate(lines) for line in own]
     names = dict.fromkeys(["row", "decision", *(name for row in rows for name in row)])
     blanks = {"unknown": "", "status": "answered", "why_not": ""}
     ordered = [*(name for name in names if name not in blanks), *(name for name in blanks if name in names)]
     ordered = ordered if any(isinstance(answer, Unanswered) for answer in answers) else [*names]
-    table = Tabulated(
+    table = kind(
         tuple(Column.of(n, (row.get(n, blanks.get(n, MISSING)) for row in rows)) for n in ordered),
         notes,
-        tuple(_numbered(answer, asked, i) for i, answer in enumerate(answers)),
+        tuple(
+            replace(answer, identity=asked.identities.at(i)) for i, answer in enumerate(list[Any](answers))
+        ),
         not notes and all(answer.met for answer in answers),
         next((answer.ignored for answer in answers if answer.ignored), {}),
         ", ".join(dict.fromkeys(answer.method for answer in answers if answer.method)),
@@ -119,8 +124,10 @@ def tabulated(
     return replace(table, columns=with_identity(table, table).columns)
 
 
-def _numbered(answer: Any, asked: Table, row: int) -> Any:
-    return replace(answer, identity=asked.identities.at(row)) if isinstance(answer, Identified) else answer
+def blanked(table: Table) -> Table:
+    """An answer's table for people to read: a cell that does not apply is empty, where it was missing."""
+    columns = (replace(c, texts=tuple("" if t == MISSING else t for t in c.texts)) for c in table.columns)
+    return Table(tuple(columns), identity=table.identity)
 
 
 def _tabulated_text(table: Tabulated, reply: Reply, _: Session) -> Iterator[Block]:
@@ -128,10 +135,9 @@ def _tabulated_text(table: Tabulated, reply: Reply, _: Session) -> Iterator[Bloc
     if table.identity is None:  # from an older file
         yield from excerpt(list(table.by_name), len(table), lambda i: list(table.row(i).values()))
     else:
-        shown = [c for c in table.columns if c.name not in ("row", "source_row", "id")]
-        yield from rows_excerpt(
-            table.identities, [c.name for c in shown], lambda i: [c.texts[c.codes[i]] for c in shown]
-        )
+        names = [name for name in table.by_name if name not in ("row", "source_row", "id")]
+        cells = blanked(table)
+        yield from rows_excerpt(table.identities, names, lambda i: [*map(cells.row(i).__getitem__, names)])
     yield from rows_remarks(table)
     if ran_out(table):
         yield "  the budget ran out, so some answers are missing or unproved"
@@ -145,19 +151,23 @@ def ran_out(table: Tabulated) -> bool:
 
 def rows_remarks(table: Tabulated) -> Iterator[Block]:
     """How many rows are partial, and how many have no answer."""
-    answers = [answer for answer in table.answers if isinstance(answer, InstanceAnswer)]
-    if partial := sum(bool(answer.unknown) for answer in answers):
+    answers: Sequence[object] = table.answers
+    if partial := sum(bool(answer.unknown) for answer in answers if isinstance(answer, InstanceAnswer)):
         yield f"  in {plural(partial, 'row')}, unknown features are summed out, and taken to stay unknown"
-    statuses = Counter(answer.status for answer in list[object](answers) if isinstance(answer, Unanswered))
+    statuses = Counter(answer.status for answer in answers if isinstance(answer, Unanswered))
     if statuses:
         yield "  rows with no answer: " + ", ".join(f"{n:,} {status}" for status, n in statuses.items())
 
 
-def _tabulated_fields(table: Tabulated, reply: Reply, session: Session) -> Fields:
+def tabulated_fields(table: Tabulated, reply: Reply, session: Session) -> Fields:
     answers = [
         identity_fields(answer) | view_of(answer).fields(answer, reply, session) for answer in table.answers
     ]
-    return {"rows": len(table), "columns": list(table.by_name), "answers": answers, "met": table.met} | {
+    return {
+        "rows": len(table),
+        "columns": list(table.by_name),
+        "answers": answers,
+        "met": table.met,
         "source_row": table.source_row,
         "id": table.id,
     }
@@ -182,4 +192,4 @@ register(
         "give these values to get an answer",
     ),
 )
-register(Tabulated, View("a table", _tabulated_text, _tabulated_fields))
+register(Tabulated, View("a table", _tabulated_text, tabulated_fields))

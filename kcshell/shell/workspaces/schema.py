@@ -36,6 +36,7 @@ from kcshell.shell.session import Assumption, Reply
 from kcshell.shell.views import (
     answers,
     changes,
+    diagrams,
     messages,
     notices,
     predictions,
@@ -120,6 +121,9 @@ SCHEMA = {
     "xor": Record(formulas.Xor, "left right"),
     "exists": Record(formulas.Exists, "body features"),
     "diagram": Record(compiled.DiagramFormula, "features -loaded", diagram=Record(Diagram, "layers root")),
+    "complete reason": Record(
+        diagrams.CompleteReason, "features -loaded unknown", diagram=Record(Diagram, "layers root")
+    ),
     "compiled": Record(compiled.Compiled, f"{_COMPILATION} body lower upper probability"),
     "compiled model": Record(compiled.CompiledModel, f"{_COMPILATION} model by_label"),
     # Verdicts

@@ -64,6 +64,15 @@ def test_hashes_are_those_of_the_files_as_loaded(walks, folder):
     assert hashlib.sha256((folder / "walks.csv").read_bytes()).hexdigest() not in page
 
 
+def test_a_path_that_was_typed_from_the_root_is_shown_so(kcshell, folder, monkeypatch):
+    (folder / "inner").mkdir()
+    monkeypatch.chdir(folder / "inner")
+    path = (folder / "walks.csv").as_posix()
+    kcshell("-e", f'd = load "{path}"; m = learn nb d --class go; load "../loans.csv"; report r.html')
+    page = (folder / "inner" / "r.html").read_text("utf-8")
+    assert f"<td>{path}</td>" in page and f"<div>{path}<br>" in page and "<td>../loans.csv</td>" in page
+
+
 def test_the_script_repeats_an_unseeded_session_with_errors(kcshell, folder):
     (folder / "a b").mkdir()
     (folder / "a b" / "setup.kc").write_text("d = load ../loans.csv --nominal children\nsave d, 'copy.csv'")
