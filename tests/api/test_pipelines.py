@@ -6,6 +6,7 @@ import pytest
 from interpret.glassbox import ExplainableBoostingClassifier
 from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Perceptron, RidgeClassifier, SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
@@ -179,6 +180,28 @@ def test_the_float32_neighbours_of_each_edge(strategy, size):
     edges = bins.bin_edges_[0].astype("f4")
     near = [edges, np.nextafter(edges, -edges), np.nextafter(edges, 2 * edges)]
     agree(source, pd.DataFrame({"rate": np.concatenate(near)}), probabilities=True)
+
+
+def test_a_frozen_step():
+    steps = FrozenEstimator(one_hot().fit(rows(100, 2)))
+    source = make_pipeline(steps, LogisticRegression()).fit(train := rows(300, 0), labels(train))
+    agree(source, rows(300, 1, unseen=True), probabilities=True)
+
+
+def test_the_multi_class_setting_of_older_releases():
+    """scikit-learn 1.6 reads it when it predicts. Recent releases lack it, so it is set after fitting."""
+    train, frame = rows(300, 0), rows(500, 1)
+    source = make_pipeline(one_hot(), LogisticRegression()).fit(train, labels(train))
+    source[-1].multi_class, scores = "multinomial", source.decision_function(frame)
+    positive = 1 / (1 + np.exp(-2 * scores))
+    assert kc.predict(kc.convert(source), frame).posteriors[:, 1] == pytest.approx(positive)
+    for method, values in (("predict_proba", positive), ("decision_function", scores)):
+        wrapper = FixedThresholdClassifier(source, threshold=0.8, response_method=method)
+        assert (kc.predict(kc.convert(wrapper), frame).decisions == (values >= 0.8)).all()
+    for setting in ({"multi_class": "ovr"}, {"solver": "liblinear"}):
+        source = make_pipeline(one_hot(), LogisticRegression()).fit(train, labels(train, 3))
+        vars(source[-1]).update(setting)
+        assert "not its probabilities" in kc.convert(source).notes[0]
 
 
 def test_ties_go_as_in_the_source():

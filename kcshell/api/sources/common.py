@@ -47,7 +47,7 @@ def shortest(number: float) -> float:
 def network_of(variables: Sequence[Variable]) -> Network:
     """The network, with its own copy of each table. Rows near a distribution are normalised, as in files.
 
-    All three libraries decide by an argmax that takes the first of equal values.
+    pgmpy, pyAgrum and scikit-learn decide by an argmax that takes the first of equal values.
     """
     if not variables:
         raise KcshellError("this network has no variables")

@@ -1,7 +1,7 @@
 """optbinning's `Scorecard`. Each variable's own `transform` is asked about one value from every bin."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from kcshell.api.data import text
 from kcshell.api.sources.common import feature_of, is_a
+from kcshell.api.sources.sklearn import log_odds_per_score
 from kcshell.errors import KcshellError
 from kcshell.formats.scorecards.bins import FeaturePoints
 from kcshell.formats.scorecards.points import scorecard
@@ -35,25 +36,26 @@ def classifier(source: Any, target: str, cutoff: float | None) -> Classifier:
         raise KcshellError(f'"{target}" is a feature of the scorecard; give the class another name')
     if not is_a(estimator, "sklearn", "LogisticRegression"):
         raise KcshellError(f"a {type(estimator).__name__} gives no log odds; pass a `cutoff` on the points")
-    features, factors = [], [Factor((), np.array([0.0, np.ravel(estimator.intercept_)[0]]))]
-    for name, weight in zip(names, estimator.coef_[0].tolist(), strict=True):
-        metrics = {"metric_special": source._metric_special, "metric_missing": source._metric_missing}
+    scale = log_odds_per_score(estimator)
+    features, factors = [], [Factor((), np.array([0.0, scale * np.ravel(estimator.intercept_)[0]]))]
+    metrics = {"metric_special": source._metric_special, "metric_missing": source._metric_missing}
+    for name, weight in zip(names, (scale * estimator.coef_[0]).tolist(), strict=True):
         feature, woes = _feature_points(source, name, partial(_transform, source, name, metrics)).resolved()
         features.append(feature)
         factors.append(Factor((feature.name,), np.array([(0.0, weight * float(woe)) for woe in woes])))
     return Classifier(feature_of(target, estimator.classes_), tuple(features), tuple(factors), ties="first")
 
 
-def _transform(source: Any, name: str, metrics: dict[str, object], cells: Any) -> Any:
+def _transform(source: Any, name: str, metrics: Mapping[str, object], cells: Any) -> Any:
     """As `BinningProcess.transform`, in which a variable's own settings go first."""
     own = (source.binning_process_.binning_transform_params or {}).get(name, {})
-    settings = metrics | {key: own[key] for key in own if key.startswith("metric")}
+    settings = {**metrics} | {key: own[key] for key in own if key.startswith("metric")}
     return source.binning_process_.get_binned_variable(name).transform(cells, **settings)
 
 
 def _points(source: Any, name: str, cells: Any) -> Any:
     metrics = {"metric": "indices", "metric_special": "empirical", "metric_missing": "empirical"}
-    positions, table = _transform(source, name, {**metrics}, cells), source.table()
+    positions, table = _transform(source, name, metrics, cells), source.table()
     if positions.dtype.kind != "i":
         raise KcshellError(f'"{name}" has a metric of its own, which gives it no points; leave out `cutoff`')
     return table["Points"][table["Variable"] == name].to_numpy()[positions]

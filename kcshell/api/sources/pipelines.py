@@ -9,7 +9,7 @@ import numpy as np
 
 from kcshell.api.sources.common import is_a
 from kcshell.api.sources.scores import NO_PROBABILITIES, RawColumn, cells_of, classifier_of
-from kcshell.api.sources.sklearn import checked_names
+from kcshell.api.sources.sklearn import checked_names, log_odds_per_score
 from kcshell.api.sources.transformers import Signal, kind_of, transformed
 from kcshell.arrays import Floats
 from kcshell.errors import KcshellError
@@ -33,11 +33,16 @@ def classifier(source: Any, target: str, names: Sequence[str] | None) -> Classif
     kept = [_decided(cases[column], tables[column]) for column in columns if column in used]
     scores = [((), _weights(last)[1]), *(((feature.name,), table) for feature, table in kept)]
     model = classifier_of(target, last.classes_, [feature for feature, _ in kept], scores)
-    logistic = kind_of(last) in _LOGISTIC or (
-        getattr(last, "loss", "") == "log_loss" and len(model.labels) == 2
-    )
-    model = model if logistic else replace(model, notes=(NO_PROBABILITIES,))
-    return model if wrapper is None else _thresholded(model, wrapper, last, logistic)
+    model = model if _is_softmax(last) else replace(model, notes=(NO_PROBABILITIES,))
+    return model if wrapper is None else _thresholded(model, wrapper, last)
+
+
+def _is_softmax(last: Any) -> bool:
+    """Whether its probabilities are the softmax of the scores. Fits of one label against the rest are not."""
+    settings = {getattr(last, name, None) for name in ("loss", "multi_class", "solver")}
+    if len(last.classes_) > 2 and settings & {"log_loss", "ovr", "liblinear"}:
+        return False
+    return kind_of(last) in _LOGISTIC or "log_loss" in settings
 
 
 def _unwrapped(source: Any) -> tuple[list[Any], Any, Any]:
@@ -100,7 +105,8 @@ def _weights(last: Any) -> tuple[Floats, Floats]:
         return np.empty(0), last.class_log_prior_
     if kind not in _BAYES:
         matrix = np.atleast_2d(last.coef_.toarray() if hasattr(last.coef_, "toarray") else last.coef_)
-        return matrix.astype(np.float64), np.zeros(len(matrix)) + last.intercept_
+        scale = log_odds_per_score(last)
+        return scale * matrix.astype(np.float64), np.zeros(len(matrix)) + scale * last.intercept_
     logs, prior = last.feature_log_prob_.astype(np.float64), last.class_log_prior_
     if np.isinf(logs).any() or (kind == "BernoulliNB" and not logs.all()):
         raise KcshellError(
@@ -121,7 +127,7 @@ def _decided(feature: Feature, table: Floats) -> tuple[Feature, Floats]:
     return Feature.ordered(feature.name, map(float, numbers), missing=bool(valid[-1])), table[valid]
 
 
-def _thresholded(model: Classifier, wrapper: Any, last: Any, logistic: bool) -> Classifier:
+def _thresholded(model: Classifier, wrapper: Any, last: Any) -> Classifier:
     """The positive label is decided where its probability, or else its score, is at least the threshold."""
     if len(model.labels) != 2:
         raise KcshellError(f"a {kind_of(wrapper)} needs two labels, and this one has {len(model.labels)}")
@@ -134,9 +140,10 @@ def _thresholded(model: Classifier, wrapper: Any, last: Any, logistic: bool) -> 
     level = float(0.5 * by_probability if level == "auto" else level)
     if not (0 < level < 1 if by_probability else np.isfinite(level)):
         raise KcshellError(f"a threshold of {level:g} leaves nothing to decide; give one between 0 and 1")
-    if by_probability and logistic:
+    if by_probability and _is_softmax(last):
         return replace(model, threshold=(label, level))
-    shift = 2 * level - 1 if by_probability else level  # the modified Huber loss has p = (score + 1) / 2
+    # The modified Huber loss has p = (score + 1) / 2.
+    shift = 2 * level - 1 if by_probability else level * log_odds_per_score(last)
     constant = Factor((), model.factors[0].logs - shift * (np.arange(2) == label))
     notes = (NO_PROBABILITIES,) if shift else model.notes
     return replace(model, factors=(constant, *model.factors[1:]), threshold=(label, 0.5), notes=notes)

@@ -1,4 +1,4 @@
-"""scikit-learn's `CategoricalNB` and `BernoulliNB`."""
+"""scikit-learn's conventions, and its `CategoricalNB` and `BernoulliNB` as networks."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -21,6 +21,11 @@ def checked_names(source: Any, names: Sequence[str] | None) -> Sequence[str]:
     if names is not None and len(names) != source.n_features_in_:
         raise KcshellError(f"this model has {source.n_features_in_} columns, and `names` has {len(names)}")
     return column_names(source) if names is None else names
+
+
+def log_odds_per_score(linear: Any) -> int:
+    """Older scikit-learn gives a multinomial fit of two labels the probabilities softmax(-score, score)."""
+    return 2 if len(linear.classes_) == 2 and getattr(linear, "multi_class", "") == "multinomial" else 1
 
 
 def network(source: Any, target: str, names: Sequence[str] | None) -> Network:

@@ -70,6 +70,8 @@ def transformed(step: Any, signals: Sequence[Signal]) -> list[Signal]:
     kind = kind_of(step)
     if step is None or step == "passthrough" or (kind == "FunctionTransformer" and step.func is None):
         return list(signals)
+    if kind == "FrozenEstimator":
+        return transformed(step.estimator, signals)
     if kind not in _STEPS:
         raise KcshellError(f"the step {kind} does not convert; these do: {', '.join(_STEPS)}")
     if kind not in ("Pipeline", "Binarizer") and not hasattr(step, "n_features_in_"):
