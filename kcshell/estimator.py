@@ -6,7 +6,7 @@
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, Self
 
@@ -40,6 +40,10 @@ def _as_value_errors() -> Iterator[None]:
         raise
     except KcshellError as error:
         raise ValueError(str(error)) from error
+
+
+def _unused(name: str, taken: Container[str]) -> str:
+    return _unused(f"{name}_", taken) if name in taken else name
 
 
 def _holds_inf(cells: NDArray[Any]) -> bool:
@@ -108,11 +112,11 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from an array or a frame. The class takes the name of `y`, if that has one.
 
-        A row of weight w counts as w rows.
+        A row of weight w counts as w rows, except where a conditional fit chooses its penalty by
+        cross-validation: there it stays one row, so that it is never on both sides of a fold.
         """
-        columns, target = self._columns(X, reset=True), str(getattr(y, "name", None) or "class")
-        while target in columns:
-            target += "_"
+        columns = self._columns(X, reset=True)
+        target = _unused(str(getattr(y, "name", None) or "class"), columns)
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
         check_consistent_length(X, y)
@@ -122,10 +126,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_consistent_length(y, weights)
             if not weights.any():
                 raise ValueError("every sample weight is zero")
-            name = "sample_weight"
-            while name in (*columns, target):
-                name += "_"
-            named[name] = weights
+            named[_unused("sample_weight", (*columns, target))] = weights
         classes = np.unique(y[weights != 0] if named else y)
         if len(classes) < 2:
             raise ValueError("y has one class; a classifier needs two")

@@ -29,6 +29,14 @@ def test_the_checks_of_scikit_learn(estimator, check):
     check(estimator)
 
 
+def test_a_conditional_fit_leaves_out_rows_of_no_weight(loans):
+    rows, labels = (part[:200] for part in loans)
+    weights = np.arange(200) % 3
+    kept, estimator = weights > 0, NetworkClassifier("nb", fit_method="conditional")
+    expected = estimator.fit(rows[kept], labels[kept], weights[kept]).predict_proba(rows)
+    assert estimator.fit(rows, labels, weights).predict_proba(rows) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("structure", ["tan", "nb", "vc"])
 def test_it_is_the_model_that_kcshell_learns(loans, structure):
     rows, labels = loans
