@@ -140,6 +140,10 @@ class _Blocks:
     table = staticmethod(partial(_entry, "table"))
     default = staticmethod(partial(_entry, "default"))
 
+    def plain_row(self, parts: list[Any]) -> TableEntry:
+        given, _, numbers = parts[0][1:-1].partition(")")
+        return TableEntry("row", parts[0].line, [(state.strip(),) for state in given.split(",")], numbers)
+
     def words(self, tokens: list[str]) -> tuple[str, ...]:
         return tuple(map(_name, tokens))
 

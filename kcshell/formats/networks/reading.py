@@ -28,10 +28,11 @@ from kcshell.models.features import Feature
 from kcshell.models.network import Network
 from kcshell.models.spelling import parse_number
 
-_BYTES_PER_CELL = 32
-"""A table, the lines of its rows, their sums, and the normalised table."""
 if TYPE_CHECKING:
     from lark import Lark
+
+_BYTES_PER_CELL = 32
+"""A table, the lines of its rows, their sums, and the normalised table."""
 
 
 def build(
