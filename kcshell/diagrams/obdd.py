@@ -97,9 +97,7 @@ def load(
         pool, numbering = np.array([manager.false, manager.true], object), Numbering()
         with home.working(budget):
             for step in steps(diagram.layers, [*bits.values()]):
-                made = _branches(
-                    manager, step, pool, chunk, budget
-                )  # first: it checks a saved file's indices
+                made = _branches(manager, step, pool, chunk, budget)  # first, to check a file's indices
                 numbering.take(step)  # dd's own count of the nodes is slower, and cannot be interrupted
                 if held:
                     held.extend(made)

@@ -6,6 +6,7 @@ every other function of a shared manager.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,11 +19,13 @@ _MOST_GROWTH = 1.2
 """A feature moves no further once the diagrams have grown by this factor, as in CUDD."""
 
 
+@dataclass(frozen=True, eq=False)
 class Arrangement:
     """Diagrams whose layers are keyed by their first levels, and now lie in `order`."""
 
-    def __init__(self, order: list[int], layers: list[dict[int, Indices]], size: int) -> None:
-        self.order, self.layers, self.size = order, layers, size
+    order: list[int]
+    layers: list[dict[int, Indices]]
+    size: int
 
     def swapped(self, place: int, budget: Budget) -> "Arrangement":
         """With the levels at this place and the next exchanged."""
