@@ -29,6 +29,7 @@ _TERM = re.compile(rf"\s*+({_NUMBER})((?:\s*+(?:\*\s*+)?{_LITERAL.pattern})++)")
 _BOUND = re.compile(rf"\s*+(>=|<=|!=|[=><≥≤≠])\s*+({_NUMBER})\s*")
 _RELATIONS = {"=": "==", "≥": ">=", "≤": "<=", "≠": "!="}
 _TERM_BYTES = 700
+_UNSAT = "UNSAT: the claim"
 
 _SOLUTIONS = {
     "sat": "an input that satisfies the formula",
@@ -52,6 +53,18 @@ class WordedVerdict(NamedTuple):
 def read(data: bytes, options: Options = DEFAULTS) -> Formula:
     budget, text = options.budget, open_text(data, options.encoding)[0]
     lines = list(budget.metered(text, lambda line: 3 * len(line) + 200, "the file"))
+    try:
+        return _formula(lines, budget)
+    except KcshellError as error:
+        if "2^60" not in str(error) or not any(line.startswith(f"* {_UNSAT}") for line in lines):
+            raise
+        raise KcshellError(
+            "it is the question of a verdict, whose exact scores total 2^60 or more, which is beyond `load`; "
+            "give it to a pseudo-Boolean solver with exact integers, or save the verdict as .kcw to load it"
+        ) from None
+
+
+def _formula(lines: list[str], budget: Budget) -> Formula:
     sizes = next(filter(None, map(_SIZES.match, lines)), None)
     statements = list(budget.metered(_statements(lines), _statement_bytes, "the constraints"))
     found = (match for _, written in statements for match in _LITERAL.finditer(written))
@@ -145,14 +158,14 @@ def write(value: object, budget: Budget) -> bytes:
         lines.append(f"{written}{relation} {bound} ;")
         equalities += relation == "="
         largest = max(largest, sum(map(abs, terms.values())) + abs(bound))
-    outcomes = ("fails", "holds") if question.holds_if_solved else ("holds", "fails")
+    unsolved, solved = ("fails", "holds") if question.holds_if_solved else ("holds", "fails")
     comments = [
         f"#variable= {question.size} #constraint= {len(lines)} #equal= {equalities} "
         f"intsize= {largest.bit_length()}",
         *([f"Claim: {json.dumps(value.claim)}"] if value.claim else []),
         *(f"Assuming: {json.dumps(text)}" for text in value.assumptions),
         f"A solution is {_SOLUTIONS[question.kind]}, within the assumptions.",
-        "UNSAT: the claim {}. SAT: the claim {}.".format(*outcomes),
+        f"{_UNSAT} {unsolved}. SAT: the claim {solved}.",
         "Use a solver that computes in exact integers. The question ranges over the values below, where",
         "a number stands for all those that it treats alike. Any other feature plays no part.",
         *(

@@ -190,6 +190,13 @@ def test_what_has_no_question_is_refused(shell):
     assert not Path("question.opb").exists()
 
 
+def test_a_question_too_large_to_load_says_why(shell):
+    shell.run("zeros = learn tan d[0:20] --class decision --alpha 0")
+    shell.run("v = sat zeros == approve; save v, question.opb")
+    with pytest.raises(kc.KcshellError, match=r"question of a verdict.*exact integers"):
+        shell.run("load question.opb")
+
+
 def test_users_text_stays_in_comments(save):
     texts = ("a\n+1 x1 >= 2 ;", 'é"\u2028\r')
     feature = Feature(texts[0], texts)
