@@ -19,6 +19,7 @@ from kcshell.models.table import Column, Table
 from kcshell.reasoning.auditing.changes import Change, affected_inputs
 from kcshell.reasoning.auditing.policies import features_of, outcomes_on, training_of
 from kcshell.reasoning.compiled import GeneratorObdd
+from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.space import build_space
 from kcshell.reasoning.formulas import (
     Formula,
@@ -165,7 +166,10 @@ def _intersections(parts: Sequence[Collection[str]]) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Moves:
-    """Changes to `features` alone that take an input to another group, and that satisfy `given`."""
+    """Changes to `features` alone that take an input to another group, and that satisfy `given`.
+
+    The input satisfies the query's condition, so `given` has only those conjuncts that a change can break.
+    """
 
     model: Subject
     by: Grouping
@@ -184,7 +188,8 @@ class Moves:
             part if isinstance(part, Formula) else any_of(group_formulas(part).values()) for part in others
         )
         space = build_space([as_formula(model), given, *tests])
-        return cls(model, by, given, tuple(space.features[name] for name in sorted(by.features)))
+        breakable = all_of(part for part in conjuncts(given) if not by.features.isdisjoint(free_names(part)))
+        return cls(model, by, breakable, tuple(space.features[name] for name in sorted(by.features)))
 
     @property
     def _sides(self) -> list[Formula]:

@@ -44,8 +44,8 @@ def require_consistent(given: Formula, budget: Budget, space: Space | None = Non
         earlier = _proof(parts[:-1])
         values = _repaired(earlier.values, parts, budget) if earlier else None
         _proofs[parts[-1]] = _ConsistencyProof(parts[:-1], values or _solution(given, budget))
-        if earlier:
-            del _proofs[parts[-2]]
+        if earlier and len(parts) > 2:  # the proof just before stays, for another group under the same rules
+            _proofs.pop(parts[-3], None)
 
 
 def _proof(parts: tuple[Formula, ...]) -> _ConsistencyProof | None:
