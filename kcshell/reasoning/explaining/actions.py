@@ -4,6 +4,7 @@ The default cost is a shift in percentile (Ustun, Spangher and Liu, 2019). Rows 
 as half, so that a move costs the same in both directions and leaving a common value is not free.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -92,8 +93,12 @@ class Mover:
         self.numeric = (
             own.numeric and shared.numeric and order == [at for at in own.ascending if at in set(order)]
         )
-        self._rank, self._measure = cache(self._ranked), cache(self._measured)
-        self._entry = cache(self._entered)
+        self._rank, self._measure, self._number = (
+            cache(self._ranked),
+            cache(self._measured),
+            cache(parse_number),
+        )
+        self._entry, self._place = cache(self._entered), cache(self._placed)
         self.real = [at for at, v in enumerate(shared.values) if is_real(own, v) and own.find(v) is not None]
         self._ranks = {at: rank for rank, at in enumerate(order)}
         ranks = {at: self._rank(shared.values[at]) for at in (*shared.ascending, *range(shared.arity))}
@@ -103,6 +108,10 @@ class Mover:
     def _ranked(self, text: str) -> int:
         at = self.own.read(text)
         return -1 if at is None else self._ranks.get(at, -1)
+
+    def _placed(self, at: int) -> tuple[int, float]:
+        """What `line` is sorted by."""
+        return self._rank(self.shared.values[at]), self.shared.intervals[at][1] if self.numeric else 0
 
     @cached_property
     def _spread(self) -> tuple[Floats, Ints, int, bool]:
@@ -145,12 +154,12 @@ class Mover:
         """None for a bin that holds no whole number, where the column has only those."""
         if not self.binned:
             return self.shared.values[at]
-        number = None if rising is None else parse_number(start)
+        number = None if rising is None else self._number(start)
         if rising is None or number is None or abs(self.shared.intervals[at][not rising] - number) <= 1:
             value = typed_value(self.shared, at, start, self.places)
         else:  # the same for many starts
             value = self._entry(at, rising, self._decimals(start))
-        return None if self.places == 0 and (parse_number(value) or 0) % 1 else value
+        return None if self.places == 0 and (self._number(value) or 0) % 1 else value
 
     def _decimals(self, text: str) -> int:
         return len(text.partition(".")[2]) if self.places is None else self.places
@@ -165,17 +174,15 @@ class Mover:
                     found[at] = Offer(value, price, int(not price))
             return found
 
-        def place(at: int) -> tuple[int, float]:
-            return self._rank(self.shared.values[at]), self.shared.intervals[at][1] if self.numeric else 0
-
-        here = place(own) if self.numeric else (rank, 0)
-        above = [at for at in self.line if place(at) > here] if self.direction != "down" else []
-        below = [at for at in self.line[::-1] if place(at) < here] if self.direction != "up" else []
+        here = self._place(own) if self.numeric else (rank, 0)
+        lower, higher = (search(self.line, here, key=self._place) for search in (bisect_left, bisect_right))
+        above = self.line[higher:] if self.direction != "down" else []
+        below = self.line[:lower][::-1] if self.direction != "up" else []
         for rising, run in ((True, above), (False, below)):
-            last = Offer(start, Fraction(0))
+            last, begun = Offer(start, Fraction(0)), self._measure(start, rising) if run else Fraction(0)
             for at in run:
                 if (value := self._target(at, start, rising)) is not None:
-                    cost = abs(self._measure(value, rising) - self._measure(start, rising))
+                    cost = abs(self._measure(value, rising) - begun)
                     found[at] = last = Offer(value, cost, last.idle + (cost == last.cost), rising)
         return found
 

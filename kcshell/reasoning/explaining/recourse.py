@@ -161,6 +161,16 @@ class _Solver:
         self._boxes, self._own = Boxes(problem), {f.name: f for f in reduced.subject.features}
         self._search = CostSearch(WitnessSearch(problem, problem.formulas[0], budget), budget)
         self._assumed = None if not conjuncts(given) else WitnessSearch(problem, problem.formulas[1], budget)
+        self._already = None
+        if not conjuncts(within):  # an instance that has the label then needs no search
+            self._already = Recourse(
+                decision=to,
+                to=to,
+                cost=0.0,
+                ignored=space.ignored,
+                method=Cheapest().method,
+                unknown=reduced.unknown,
+            )
         self._needed, self._constrained = {*self._own, *free_names(within)}, free_names(given)
         self._read = self._needed | self._constrained
         self._movers = {
@@ -177,7 +187,10 @@ class _Solver:
         self._beyond = cache(lambda name, at, rising: np.array(self._movers[name].beyond(at, rising)))
 
     def answer(self, instance: Instance, decision: str) -> Recourse:
-        return self._answer(self._positions(instance), tuple([instance[n] for n in self._movers]), decision)
+        positions = self._positions(instance)
+        if decision == self.to and self._already:
+            return self._already
+        return self._answer(positions, tuple([instance[n] for n in self._movers]), decision)
 
     def _positions(self, instance: Instance) -> tuple[int, ...]:
         positions = tuple(map(self._position, self._boxes.names, map(instance.get, self._boxes.names)))
@@ -208,7 +221,7 @@ class _Solver:
         allowed[[own, *steps]] = True
         denominator = math.lcm(*(step.cost.denominator for step in steps.values()))
         for at, step in steps.items():
-            costs[at] = int(step.cost * denominator)
+            costs[at] = step.cost.numerator * (denominator // step.cost.denominator)
         return _Choices(steps, allowed, costs, denominator, max((s.idle for s in steps.values()), default=0))
 
     def _rescaled(self, name: str, text: str, denominator: int, ties: int) -> Ints:
