@@ -133,7 +133,7 @@ def _imputer(step: Any, signals: Sequence[Signal]) -> Iterator[Signal]:
         if signal.raw:
             signal.origin.note([gap])
         if statistic == statistic or step.keep_empty_features:
-            fill = np.array([statistic]).astype(getattr(step, "_fill_dtype", object)).tolist()[0]
+            fill = np.array([statistic]).astype(step._fit_dtype).tolist()[0]
             fill = float(fill) if isinstance(cell_of(fill), float) else cell_of(fill)
             yield replace(signal, values=[fill if value == gap else value for value in signal.values])
     for i in step.indicator_.features_ if step.add_indicator else ():
