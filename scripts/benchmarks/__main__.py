@@ -5,12 +5,15 @@
     python -m scripts.benchmarks --scale [rows]              the cost of an input ten times as large
     python -m scripts.benchmarks compiling [SECTION...]      one topic's own targets
 
-The ratio is the slower route's time over the baseline's. Starting the shell is not counted.
+The ratio is the slower route's time over the strongest baseline's, which is marked if it proves its answer.
+Starting the shell is not counted.
 """
 
 import argparse
+import math
 import runpy
 import sys
+import time
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -43,8 +46,10 @@ def main() -> None:
     )
     add("-j", "--jobs", nargs="+", default=["*"], metavar="PATTERN", help="names of jobs, with wildcards")
     add("--seed", type=int, default=0, help="another seed gives other tables, classes and constraints")
-    add("--timeout", type=float, default=5, help="seconds for each statement; 5 by default")
-    add("--cpu", action="store_true", help="show processor time, for a busy machine")
+    add("--timeout", type=float, default=2, help="seconds for each statement or baseline; 2 by default")
+    add("--processes", type=int, default=1, help="how many inputs to take at once; 1 by default")
+    add("--minutes", type=float, default=math.inf, help="begin no job after this long")
+    add("--cpu", action="store_true", help="count processor time, in budgets too, for a busy machine")
     add("--scale", nargs="*", choices=SCALES, help="compare with ten times as many of these; by default all")
     add("--without", nargs="+", default=[], metavar="METHOD", help="switch these methods off")
     options = parser.parse_args()
@@ -56,7 +61,7 @@ def _survey(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Non
     jobs = [job for job in JOBS if any(fnmatch(job.name, pattern) for pattern in options.jobs)]
     if not jobs:
         parser.error("no job has such a name; --help lists them")
-    survey = Survey(jobs, options.seed, options.timeout, options.cpu)
+    survey = Survey(jobs, options.seed, options.timeout, options.cpu, time.monotonic() + 60 * options.minutes)
     survey.warm_up()
     if options.scale is not None:
         survey.scale(options.scale or list(SCALES))
@@ -65,7 +70,7 @@ def _survey(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Non
     if not TABLES.is_dir():
         print("skipping the public tables, since ../shared/data is absent")
         sources = {name: source for name, source in sources.items() if not isinstance(source, Public)}
-    survey.commands(sources)
+    survey.commands([*sources], options.processes)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import resource
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from kcshell.budget import Budget
 from kcshell.formats.files import load
 from kcshell.models.classifier import Classifier
 from kcshell.models.derivation import classifier_from
+from kcshell.models.factors import Factor
 from kcshell.models.features import Feature
 from kcshell.models.learning.fitting import learn
 from kcshell.models.network import Network, Variable
@@ -53,6 +55,25 @@ def random_tan(size: int, least: float = 0.05, seed: int = 1) -> Classifier:
         chances = random.uniform(least, 1 - least, (2,) * len(parents))
         variables.append(Variable(bit(f"x{i}"), parents, np.stack([chances, 1 - chances], axis=-1)))
     return classifier_from(Network(tuple(variables)), "class", None, Budget())
+
+
+def random_pairs(random: np.random.Generator, size: int = 20, pairs: int = 60) -> Classifier:
+    """Like a boosted additive model: rising main effects of 2 to 12 values, and weaker tables on pairs."""
+    arities = random.integers(2, 13, size)
+    features = [Feature(f"x{i}", tuple(map(str, range(arity)))) for i, arity in enumerate(arities)]
+    tables = {(i,): np.sort(random.normal(0, 0.5, arity)) for i, arity in enumerate(arities)}
+    for i, j in random.permutation(list(combinations(range(size), 2)))[:pairs]:
+        tables[i, j] = random.normal(0, 0.08, (arities[i], arities[j]))
+    factors = (
+        Factor(tuple(f"x{i}" for i in scope), np.stack([np.zeros_like(table), table], axis=-1))
+        for scope, table in tables.items()
+    )
+    return Classifier(Feature("class", ("no", "yes")), tuple(features), tuple(factors))
+
+
+def cpu_timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    start = time.process_time()
+    return work(), time.process_time() - start
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:

@@ -5,7 +5,6 @@ python -m scripts.benchmarks diagrams [SECTION...]
 
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,22 +15,17 @@ import numpy as np
 import kcshell as kc
 from kcshell.formats.files import load
 from kcshell.reasoning.formulas import Formula
-from scripts.benchmarks.common import random_tan, run_sections
+from scripts.benchmarks.common import cpu_timed, random_tan, run_sections
 
 _QUERIES = 1000
 _BASELINE_QUERIES = 100
 """The slow baselines are timed on the first so many."""
 
 
-def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.process_time()
-    return work(), time.process_time() - start
-
-
 def _each(ask: Callable[[Any], Any], cases: Sequence[Any]) -> tuple[list[Any], float]:
     """The answers, and the milliseconds for each."""
     ask(cases[0])
-    answers, seconds = _timed(lambda: [*map(ask, cases)])
+    answers, seconds = cpu_timed(lambda: [*map(ask, cases)])
     return answers, 1000 * seconds / len(cases)
 
 
@@ -64,7 +58,7 @@ def never_worse() -> None:
             "rules": partial(kc.rules, limit=3),
         }
         for name, query in queries.items():
-            runs = ([_timed(partial(query, each)) for _ in range(5)] for each in (compiled, formula))
+            runs = ([cpu_timed(partial(query, each)) for _ in range(5)] for each in (compiled, formula))
             (ours, fast), (plain, slow) = (min(run, key=lambda pair: pair[1]) for run in runs)
             new, old = (a.upper - a.lower if name.startswith(("prob", "count")) else 0 for a in (ours, plain))
             times = f"{1000 * fast:8.2f} ms against {1000 * slow:8.2f} {_verdict(fast <= slow)}"
@@ -131,7 +125,7 @@ def equivalence() -> None:
     for size in (10, 20, 30, 36):
         a = kc.compile(kc.decides(random_tan(size), "yes"), exact=True)
         b = kc.compile(~kc.decides(random_tan(size), "no"), exact=True, like=a)
-        verdict, seconds = _timed(partial(kc.equiv, a, b))
+        verdict, seconds = cpu_timed(partial(kc.equiv, a, b))
         assert verdict
         print(f"{a.nodes[0]:10,} nodes {verdict.method} {1000 * seconds:6.3f} ms {_verdict(seconds < 0.001)}")
 
@@ -149,8 +143,8 @@ def loading() -> None:
         obdd.manager.dump(str(small), [obdd.manager.var(next(iter(manager.vars)))])
         obdd.manager.dump(str(path), [obdd.function])
         load(small)  # and so the kernels
-        loaded, ours = _timed(partial(load, path))
-        theirs = _timed(partial(manager.load, str(path)))[1]
+        loaded, ours = cpu_timed(partial(load, path))
+        theirs = cpu_timed(partial(manager.load, str(path)))[1]
     assert kc.count(loaded).lower == kc.count(compiled).lower
     print(f"{obdd.nodes:,} nodes {ours:.2f} s against {theirs:.2f} s {_verdict(ours <= 3 * theirs)}")
 

@@ -8,7 +8,6 @@ time grows in proportion. Times are CPU seconds.
 """
 
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
@@ -17,23 +16,17 @@ from typing import Any
 import numpy as np
 
 import kcshell as kc
-from scripts.benchmarks.common import run_sections, tan
+from scripts.benchmarks.common import cpu_timed, run_sections, tan
 
 CASES = [("german-credit", ["personal_status"]), ("compas", ["race", "sex"]), ("adult", ["race", "sex"])]
 RESAMPLES = 20
 SPEEDUP = 10
 
 
-def _cpu(work: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.process_time()
-    return work(), time.process_time() - start
-
-
-def _metric_frame(model: kc.Classifier, by: list[str]) -> Callable[..., Any]:
+def metric_frame(model: kc.Classifier, table: kc.Table, by: list[str], label: int) -> Callable[..., Any]:
     import pandas as pd
     from fairlearn import metrics
 
-    table = model.training
     columns = {name: np.array(table.column(name).texts)[table.column(name).codes] for name in by}
     return partial(
         metrics.MetricFrame,
@@ -42,8 +35,8 @@ def _metric_frame(model: kc.Classifier, by: list[str]) -> Callable[..., Any]:
             "true_positive_rate": metrics.true_positive_rate,
             "false_positive_rate": metrics.false_positive_rate,
         },
-        y_true=table.column(model.target.name).encode(model.target),
-        y_pred=kc.predict(model, table).decisions,
+        y_true=table.column(model.target.name).encode(model.target) == label,
+        y_pred=kc.predict(model, table).decisions == label,
         sensitive_features=pd.DataFrame(columns),
     )
 
@@ -55,11 +48,16 @@ def peer() -> None:
         return
     for name, by in CASES:
         model = tan(name)
-        ask, frame = partial(kc.fairness, model, by, model.labels[1]), _metric_frame(model, by)
+        ask, frame = (
+            partial(kc.fairness, model, by, model.labels[1]),
+            metric_frame(model, model.training, by, 1),
+        )
         ask()
-        found, own = _cpu(ask)
-        plain = _cpu(frame)[1]
-        theirs, other = _cpu(partial(frame, n_boot=RESAMPLES, ci_quantiles=[0.025, 0.975], random_state=0))
+        found, own = cpu_timed(ask)
+        plain = cpu_timed(frame)[1]
+        theirs, other = cpu_timed(
+            partial(frame, n_boot=RESAMPLES, ci_quantiles=[0.025, 0.975], random_state=0)
+        )
         gaps = theirs.difference()
         pairs = [
             (found.difference, gaps["rate"]),

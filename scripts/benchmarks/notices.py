@@ -8,7 +8,6 @@ class weights, as judged on the rows that it is scored on.
 """
 
 import sys
-import time
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
@@ -24,7 +23,7 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.table import Table
 from kcshell.reasoning.explaining.short_rules import short_rules
 from kcshell.reasoning.formulas import TRUE
-from scripts.benchmarks.common import read, run_sections, tan
+from scripts.benchmarks.common import cpu_timed, read, run_sections, tan
 
 REFUSALS = {"german-credit": "bad", "adult": "<=50K"}
 ADULT_TRAINING_ROWS = 32_561
@@ -34,8 +33,7 @@ RULES, CONDITIONS, DRAWS = 10, 4, 20_000
 def _second_run(work: Callable[[], Any]) -> tuple[Any, float]:
     """In CPU seconds, once the kernels are loaded."""
     work()
-    start = time.process_time()
-    return work(), time.process_time() - start
+    return cpu_timed(work)
 
 
 def adverse() -> None:

@@ -8,9 +8,6 @@ solving is timed, on a sample of the rows. Times are processor times.
 """
 
 import sys
-import time
-from collections.abc import Callable
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,7 +19,9 @@ from kcshell.models.learning.fitting import learn
 from kcshell.models.recipe import Recipe
 from kcshell.models.table import Table
 from kcshell.reasoning.explaining.actions import Actions, Mover
-from scripts.benchmarks.common import read, run_sections, tan
+from scripts.benchmarks.common import cpu_timed, read, run_sections, tan
+from scripts.benchmarks.solver_peers import Highs, Score, Search, cost_of, encode
+from scripts.benchmarks.solvers import Clauses, score
 
 SECONDS, SPEEDUP, SAMPLE, TRAINING_ROWS = 10, 20, 300, 32_561
 CHOICES = {
@@ -34,44 +33,41 @@ CHOICES = {
 }
 
 
-def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.process_time()
-    return work(), time.process_time() - start
+def posed(model: Classifier, row: Instance, label: int, actions: Actions, clauses: Clauses = ()) -> Search:
+    """The search for the cheapest recourse, over the features that may change."""
+    codes, ways = (
+        {f.name: f.index(row[f.name], nearest=True) for f in model.features},
+        actions.directions(model),
+    )
+    arities, costs, allowed = {f.name: f.arity for f in model.features if f.name in ways}, [], []
+    for f in (f for f in model.features if f.name in ways):
+        steps = Mover(model, f, f, ways[f.name], actions).steps(row[f.name], codes[f.name])
+        prices = {at: float(step.cost) for at, step in steps.items()} | {codes[f.name]: 0.0}
+        costs.append(((f.name,), np.array([prices.get(at, 0.0) for at in range(f.arity)])))
+        allowed.append([(f.name, at) for at in prices])
+    for clause in clauses:
+        if not any(codes[name] == at for name, at in clause if name not in ways):
+            allowed.append([(name, at) for name, at in clause if name in ways])
+
+    def folded(constant: float, tables: Any) -> Score:
+        parts = [
+            (
+                tuple(n for n in scope if n in ways),
+                t[tuple(slice(None) if n in ways else codes[n] for n in scope)],
+            )
+            for scope, t in tables
+        ]
+        return constant + sum(t for scope, t in parts if not scope), [part for part in parts if part[0]]
+
+    scores = [folded(*score(model, label, other)) for other in range(len(model.labels)) if other != label]
+    return Search("cheapest", arities, scores, allowed, cost=(0, costs))
 
 
-def highs_cost(
-    model: Classifier, row: Instance, label: int, movers: list[Mover]
-) -> tuple[float | None, float]:
-    """The least cost, if there is any, and the solver's seconds. The model has two labels."""
-    import highspy
-
-    solver: Any = highspy.Highs()  # type: ignore[no-untyped-call]
-    for option, value in {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0, "mip_abs_gap": 0.0}.items():
-        solver.setOptionValue(option, value)
-    codes, chosen = {f.name: f.index(row[f.name], nearest=True) for f in model.features}, {}
-    for mover in movers:
-        name = mover.own.name
-        costs = {at: float(step.cost) for at, step in mover.steps(row[name], codes[name]).items()}
-        chosen[name] = {at: solver.addBinary(obj=cost) for at, cost in (costs | {codes[name]: 0.0}).items()}
-        solver.addConstr(sum(chosen[name].values()) == 1)
-    comparison, scale = model.beats(label, 1 - label), model.scores.scale
-    score = comparison.constant / scale
-    for term in comparison.terms:
-        names = [name for name in term.scope if name in chosen]
-        cells = {
-            cell: solver.addVariable(0, 1) if len(names) > 1 else chosen[names[0]][cell[0]] if names else 1
-            for cell in product(*(chosen[name] for name in names))
-        }
-        for cell, variable in cells.items():
-            at = codes | dict(zip(names, cell, strict=True))
-            score = score + float(term.values[tuple(at[name] for name in term.scope)] / scale) * variable
-        for axis, name in enumerate(names if len(names) > 1 else ()):
-            for value, variable in chosen[name].items():
-                solver.addConstr(sum(v for cell, v in cells.items() if cell[axis] == value) == variable)
-    solver.addConstr(score >= 0)
-    seconds = _timed(solver.run)[1]
-    solved = solver.getModelStatus() == highspy.HighsModelStatus.kOptimal
-    return solver.getObjectiveValue() if solved else None, seconds
+def _highs_cost(search: Search) -> tuple[float | None, float]:
+    """The least cost, if there is any, and the solver's seconds."""
+    values = encode(search, peer := Highs(np.inf), search.scores)
+    found, seconds = cpu_timed(peer.solve)
+    return cost_of(search, values, found), seconds
 
 
 def _compare(title: str, model: Classifier, rows: Table, label: int, actions: Actions, sample: int) -> None:
@@ -79,11 +75,9 @@ def _compare(title: str, model: Classifier, rows: Table, label: int, actions: Ac
         return kc.recourse(model, table, model.labels[label], up=actions.up, free=actions.free)
 
     ours(rows.select(slice(3)))
-    found, seconds = _timed(lambda: ours(rows))
-    ways = actions.directions(model)
-    movers = [Mover(model, f, f, ways[f.name], actions) for f in model.features if f.name in ways]
+    found, seconds = cpu_timed(lambda: ours(rows))
     picked = np.random.default_rng(0).choice(len(rows), sample, replace=False).tolist()
-    theirs = [highs_cost(model, rows.row(i), label, movers) for i in picked]
+    theirs = [_highs_cost(posed(model, rows.row(i), label, actions)) for i in picked]
     costs = [(found.answers[i].cost, cost) for i, (cost, _) in zip(picked, theirs, strict=True)]
     equal = sum(a is b if a is None or b is None else abs(a - b) < 1e-6 for a, b in costs)
     ratio = (each := sum(spent for _, spent in theirs) / sample) * len(rows) / seconds

@@ -8,8 +8,6 @@ Times are CPU seconds, the median and the worst of five instances. kcshell prove
 
 import math
 import sys
-import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -20,18 +18,13 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.reasoning.formulas import all_of, member
 from kcshell.reasoning.queries.observations import Observations
-from scripts.benchmarks.common import DATA, run_sections, tan
+from scripts.benchmarks.common import DATA, cpu_timed, run_sections, tan
 
 TANS = {"soybean": (30,), "kr-vs-kp": (16, 30), "splice": (30, 60), "dna": (30, 60, 180), "ad": (30, 1000)}
 NETWORKS = {"child": ("Disease", 8), "alarm": ("HYPOVOLEMIA", 30), "win95pts": ("Problem1", 60)}
 WIDTH, SECONDS, INSTANCES = 0.01, 0.2, 5
 DRAWS = math.ceil(2 * math.log(2 / 0.01) / WIDTH**2)
 MOST_COMPLETIONS = 2**20
-
-
-def cpu(work: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.process_time()
-    return work(), time.process_time() - start
 
 
 def enumeration(model: Classifier, instance: Instance, label: int) -> float | None:
@@ -64,10 +57,12 @@ def compare(name: str, model: Classifier, unobserved: int) -> None:
         row, kept = rows.row(int(i)), random.permutation(len(model.features))[unobserved:]
         instances.append({f.name: f.values[f.index(row[f.name])] for f in (model.features[j] for j in kept)})
     kc.sdp(model, instances[0], eps=WIDTH)  # loads the kernels
-    answers, times = zip(*(cpu(partial(kc.sdp, model, each, eps=WIDTH)) for each in instances), strict=True)
+    answers, times = zip(
+        *(cpu_timed(partial(kc.sdp, model, each, eps=WIDTH)) for each in instances), strict=True
+    )
     first, question = answers[0], (model, instances[0], model.labels.index(answers[0].decision))
-    exact, listing = cpu(partial(enumeration, *question))
-    sampled, drawing = cpu(partial(monte_carlo, *question))
+    exact, listing = cpu_timed(partial(enumeration, *question))
+    sampled, drawing = cpu_timed(partial(monte_carlo, *question))
     assert exact is None or first.lower - 1e-9 <= exact <= first.upper + 1e-9
     met = all(answer.met for answer in answers) and max(times) <= SECONDS
     print(

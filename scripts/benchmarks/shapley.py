@@ -17,8 +17,8 @@ from kcshell.models.features import Instance
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing.shapley import Odds, shap, shap_table
 from kcshell.reasoning.formulas import TRUE
-from scripts.benchmarks.baselines import pyagrum_network
 from scripts.benchmarks.common import measure, run_sections, tan, timed
+from scripts.benchmarks.inference import pyagrum_network
 
 TABLES = ("house-votes-84", "german-credit", "soybean", "splice", "adult", "ad")
 SPEEDUP = 1000
@@ -40,7 +40,7 @@ def pyagrum_values(model: Classifier, instance: Instance, background: Table) -> 
     import pandas
     from pyagrum.explain import MarginalShapValues
 
-    network = pyagrum_network(model)
+    network = pyagrum_network(model.network)
     features = [*model.features, model.target]
     frame = pandas.DataFrame({f.name: background.column(f.name).encode(f) for f in features})
     row = {f.name: f.index(instance[f.name]) for f in model.features}

@@ -38,6 +38,7 @@ class Search:
     scores: Sequence[Score]
     clauses: Sequence[Sequence[tuple[str, int]]] = ()
     own: Mapping[str, int] = field(default_factory=dict)
+    cost: Score = (0, ())
 
 
 class CpSat:
@@ -85,6 +86,7 @@ class Highs:
         self.model = self.library.Highs()
         self.model.setOptionValue("output_flag", False)
         self.model.setOptionValue("threads", 1)
+        self.model.setOptionValue("mip_rel_gap", 0.0)
 
     def variable(self, low: float = 0, high: float = 1, whole: bool = True) -> int:
         self.model.addVar(low, high)
@@ -113,9 +115,10 @@ class Highs:
 
 
 Peer = CpSat | Highs
+PEERS = {"CP-SAT": CpSat, "HiGHS": Highs}
 
 
-def _encode(search: Search, peer: Peer, scores: Iterable[Score]) -> dict[str, Any]:
+def encode(search: Search, peer: Peer, scores: Iterable[Score]) -> dict[str, Any]:
     """Add the clauses and these scores, and return each feature's variables."""
     values = {name: np.array([peer.variable() for _ in range(n)]) for name, n in search.arities.items()}
     cells: dict[tuple[str, ...], Any] = {(name,): own for name, own in values.items()}
@@ -123,7 +126,8 @@ def _encode(search: Search, peer: Peer, scores: Iterable[Score]) -> dict[str, An
         peer.require(dict.fromkeys(own.tolist(), 1), 1, equal=True)
     for clause in search.clauses:
         peer.require({int(values[name][value]): 1 for name, value in clause}, 1)
-    for constant, tables in scores:
+
+    def linear(tables: Sequence[tuple[tuple[str, ...], Any]]) -> Row:
         row: dict[int, float] = defaultdict(float)
         for scope, table in tables:
             if scope not in cells:
@@ -134,18 +138,34 @@ def _encode(search: Search, peer: Peer, scores: Iterable[Score]) -> dict[str, An
                         peer.require({**dict.fromkeys(part, 1), variable: -1}, 0, equal=True)
             for variable, weight in zip(cells[scope].ravel().tolist(), table.ravel().tolist(), strict=True):
                 row[variable] += weight * peer.unit
-        peer.require(row, -constant * peer.unit)
+        return row
+
+    for constant, tables in scores:
+        peer.require(linear(tables), -constant * peer.unit)
+    if search.cost[1]:
+        peer.minimise(linear(search.cost[1]))
     return values
 
 
 def feasible(search: Search, make: Callable[[], Peer]) -> bool:
-    _encode(search, peer := make(), search.scores)
+    encode(search, peer := make(), search.scores)
     return peer.solve() is not None
+
+
+def cost_of(search: Search, values: Mapping[str, Any], found: Sequence[float] | None) -> float | None:
+    if found is None:
+        return None
+    codes = {name: np.argmax([found[i] for i in own]) for name, own in values.items()}
+    return float(search.cost[0] + sum(t[tuple(codes[name] for name in scope)] for scope, t in search.cost[1]))
+
+
+def cheapest(search: Search, make: Callable[[], Peer]) -> float | None:
+    return cost_of(search, encode(search, peer := make(), search.scores), peer.solve())
 
 
 def _nearest(search: Search, peer: Peer, scores: Sequence[Score]) -> Callable[[Iterable[str]], Any]:
     """A function from the features that are kept to the fewest others that must change, or None."""
-    values = _encode(search, peer, scores)
+    values = encode(search, peer, scores)
     own = {name: int(values[name][value]) for name, value in search.own.items()}
     peer.minimise(dict.fromkeys(own.values(), -1))
 
@@ -162,10 +182,12 @@ def flip(search: Search, make: Callable[[], Peer]) -> int | None:
 
 
 def reason(search: Search, make: Callable[[], Peer]) -> list[str]:
-    """By deletion, with a solve for each feature."""
-    values, kept = _encode(search, peer := make(), search.scores), set(search.own)
+    """By deletion, with a solve for each feature and score."""
+    peers, kept = [make() for _ in search.scores], set(search.own)
+    posed = [(peer, encode(search, peer, [score])) for peer, score in zip(peers, search.scores, strict=True)]
     for name in search.own:
-        if peer.solve([int(values[other][search.own[other]]) for other in kept - {name}]) is None:
+        rest = kept - {name}
+        if all(peer.solve([int(values[n][search.own[n]]) for n in rest]) is None for peer, values in posed):
             kept.remove(name)
     return sorted(kept)
 
@@ -253,17 +275,18 @@ def count(search: Search) -> int:
     return int(cells * 2**hashes)
 
 
+def solve(search: Search, peer: str, deadline: float = math.inf) -> Any:
+    kinds: dict[str, Any] = {kind.__name__: kind for kind in (feasible, cheapest, flip, reason, smallest)}
+    return kinds[search.kind](search, lambda: PEERS[peer](deadline))
+
+
 def serve() -> None:
     """Answer the search on standard input, with the processor time that encoding and solving took."""
     name, search, seconds = pickle.load(sys.stdin.buffer)
     importlib.import_module(MODULES[name])
     start, deadline = time.process_time(), time.monotonic() + seconds
-    kinds: dict[str, Any] = {kind.__name__: kind for kind in (feasible, flip, reason, smallest)}
     try:
-        if search.kind == "count":
-            answer = count(search)
-        else:
-            answer = kinds[search.kind](search, lambda: (CpSat if name == "CP-SAT" else Highs)(deadline))
+        answer = count(search) if search.kind == "count" else solve(search, name, deadline)
     except TimeoutError:
         answer = UNFINISHED
     pickle.dump((answer, time.process_time() - start), sys.stdout.buffer)

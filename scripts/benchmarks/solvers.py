@@ -29,7 +29,6 @@ import kcshell as kc
 from kcshell.budget import Budget, without_methods
 from kcshell.errors import BudgetError
 from kcshell.models.classifier import Classifier
-from kcshell.models.factors import Factor
 from kcshell.models.features import Feature, Instance
 from kcshell.models.learning.fitting import learn
 from kcshell.models.recipe import Recipe
@@ -56,21 +55,7 @@ def _tan(name: str, features: int | None = None, rows: Any = slice(None)) -> Cla
     return learn(table.select(rows), Recipe("tan", target, names or None))
 
 
-def _pairwise(random: Random, size: int = 20, pairs: int = 60) -> Classifier:
-    """Like a boosted additive model: rising main effects of 2 to 12 values, and weaker tables on pairs."""
-    arities = random.integers(2, 13, size)
-    features = [Feature(f"x{i}", tuple(map(str, range(arity)))) for i, arity in enumerate(arities)]
-    tables = {(i,): np.sort(random.normal(0, 0.5, arity)) for i, arity in enumerate(arities)}
-    for i, j in random.permutation(list(itertools.combinations(range(size), 2)))[:pairs]:
-        tables[i, j] = random.normal(0, 0.08, (arities[i], arities[j]))
-    factors = (
-        Factor(tuple(f"x{i}" for i in scope), np.stack([np.zeros_like(table), table], axis=-1))
-        for scope, table in tables.items()
-    )
-    return Classifier(Feature("class", ("no", "yes")), tuple(features), tuple(factors))
-
-
-def _score(model: Classifier, winner: int, loser: int, copies: Mapping[str, str] = {}) -> Score:
+def score(model: Classifier, winner: int, loser: int, copies: Mapping[str, str] = {}) -> Score:
     """Where one label beats another, reading `copies` in place of some features."""
     scores = model.scores
     tables = [
@@ -80,7 +65,7 @@ def _score(model: Classifier, winner: int, loser: int, copies: Mapping[str, str]
     return sum(t for scope, t in tables if not scope), [(scope, t) for scope, t in tables if scope]
 
 
-def _arities(model: Classifier) -> dict[str, int]:
+def arities(model: Classifier) -> dict[str, int]:
     return {feature.name: feature.arity for feature in model.features}
 
 
@@ -118,8 +103,8 @@ class Setting:
     def search(self, kind: str, scores: Sequence[Score] | None = None) -> Search:
         """By default, the scores are those of the decided label's rivals."""
         rivals = (rival for rival in range(len(self.model.labels)) if rival != self.label)
-        scores = scores or [_score(self.model, rival, self.label) for rival in rivals]
-        return Search(kind, _arities(self.model), scores, self.clauses, self.own)
+        scores = scores or [score(self.model, rival, self.label) for rival in rivals]
+        return Search(kind, arities(self.model), scores, self.clauses, self.own)
 
     def ask(self, command: Callable[..., Any], budget: Budget, *arguments: Any, **options: Any) -> Any:
         return command(*arguments, given=self.given, budget=budget, **options)
@@ -131,7 +116,7 @@ def implies(name: str, random: Random) -> Contest:
     lax = replace(_tan(name, rows=random.random(len(read(name)[0])) > 0.02), threshold=(1, 0.01))
     return Contest(
         lambda b: _verdict(kc.implies(Decision(strict, 1), Decision(lax, 1), budget=b), kc.Outcome.FAILS),
-        Search("feasible", _arities(strict), [_score(strict, 1, 0), _score(lax, 0, 1)]),
+        Search("feasible", arities(strict), [score(strict, 1, 0), score(lax, 0, 1)]),
     )
 
 
@@ -151,15 +136,15 @@ def flip(s: Setting, random: Random) -> Contest:
         found = s.ask(kc.flip, budget, s.model, s.row, to=s.model.labels[to] if len(labels) > 2 else None)
         return found.distance if found.met else UNFINISHED
 
-    return Contest(ours, s.search("flip", [_score(s.model, to, other) for other in labels if other != to]))
+    return Contest(ours, s.search("flip", [score(s.model, to, other) for other in labels if other != to]))
 
 
 def _two_inputs(s: Setting, feature: Feature, *more: Score) -> Search:
     """The second label is decided, but not once the feature takes the value of its copy."""
     copies = {feature.name: "copy"}
     copied = [[(copies.get(n, n), v) for n, v in c] for c in s.clauses if feature.name in dict(c)]
-    scores = [_score(s.model, 1, 0), _score(s.model, 0, 1, copies), *more]
-    return Search("feasible", {**_arities(s.model), "copy": feature.arity}, scores, [*s.clauses, *copied])
+    scores = [score(s.model, 1, 0), score(s.model, 0, 1, copies), *more]
+    return Search("feasible", {**arities(s.model), "copy": feature.arity}, scores, [*s.clauses, *copied])
 
 
 def independent(s: Setting, random: Random) -> Contest:
@@ -229,7 +214,7 @@ def cases() -> Iterator[tuple[str, Callable[[Random], Contest]]]:
     for letter in "ab":
         yield f"flip-soybean-{letter}", _posed(flip, table("soybean"))
     for job in (why, flip, monotone):
-        yield f"{job.__name__}-pairs", _posed(job, _pairwise)
+        yield f"{job.__name__}-pairs", _posed(job, common.random_pairs)
     yield "count-clauses120", _posed(count, table("jester", 60), count=120)
 
 
@@ -283,7 +268,7 @@ def _warm_up(names: Sequence[str]) -> None:
             for model, clauses in (
                 (_tan("jester", 12), 0),
                 (_tan("jester", 60), 250),
-                (_pairwise(random), 0),
+                (common.random_pairs(random), 0),
             ):
                 _ours(job(Setting.of(model, random, clauses), random), 0.5)
 

@@ -3,14 +3,19 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal
+from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
 
 import numpy as np
 
 import kcshell as kc
+from kcshell.models.features import Feature
+from kcshell.models.network import Variable
 from kcshell.models.table import Column
-from scripts.benchmarks.common import read
+from kcshell.shell.views.conditions import spell_condition
+from scripts.benchmarks.common import random_pairs, read
 
 PLANTED = 10
 """The first rows of a table, which the jobs explain. They satisfy every constraint."""
@@ -21,24 +26,42 @@ Clash = tuple[tuple[str, str], ...]
 
 @dataclass(frozen=True, eq=False)
 class Workload:
-    """A table with a class column, and what the jobs make of it before they are timed."""
+    """A table with a class column, and what the jobs make of it before they are timed.
+
+    `models` are the model and its rival, where these are not plain TANs of the table.
+    """
 
     table: kc.Table
     target: str
     clashes: tuple[Clash, ...] = ()
+    models: tuple[kc.Classifier, kc.Classifier] | None = None
 
     @cached_property
     def model(self) -> kc.Classifier:
-        return kc.learn(self.table, self.target)
+        return self.models[0] if self.models else kc.learn(self.table, self.target)
 
     @cached_property
     def rival(self) -> kc.Classifier:
         """The model as it was when half of the rows were known."""
-        return kc.learn(self.table.select(slice(len(self.table) // 2)), self.target, like=self.model)
+        return self.models[1] if self.models else kc.learn(_half(self.table), self.target, like=self.model)
+
+    @property
+    def under(self) -> kc.Classifier | str:
+        return self.model if self.model.distribution else "uniform"
 
     @cached_property
     def row(self) -> dict[str, str]:
         return dict(self.table.row(0))
+
+    @cached_property
+    def half_row(self) -> dict[str, str]:
+        """Every second feature of `row`."""
+        return {feature.name: self.row[feature.name] for feature in self.model.features[::2]}
+
+    @cached_property
+    def reason(self) -> Any:
+        """A sufficient reason for `label`, with no regard to the constraints."""
+        return kc.why(self.model, self.row)
 
     @cached_property
     def label(self) -> str:
@@ -88,6 +111,11 @@ class Workload:
             "other_label": json.dumps(self.other_label),
             "feature": f"`{self.names[0]}`",
             "features": ", ".join(f"`{name}`" for name in self.names[:3]),
+            "other_feature": f"`{self.names[1]}`",
+            "under": "" if self.model.distribution else "--under uniform",
+            "partial": "{" + ", ".join(f"`{n}`={json.dumps(v)}" for n, v in self.half_row.items()) + "}",
+            "reason": " & ".join(map(spell_condition, self.reason.rules[0].conditions)) or "true",
+            "nominal": ", ".join(f"`{name}`" for name in self.names),
             "order": ", ".join(map(json.dumps, self.order)),
             "first": first,
             "second": second,
@@ -161,6 +189,55 @@ class Public:
         return Workload(table.select(random.permutation(len(table))), str(random.choice(targets)))
 
 
+def _half(table: kc.Table) -> kc.Table:
+    return table.select(slice(len(table) // 2))
+
+
+def _remade(make: Callable[[kc.Table], kc.Classifier], random: np.random.Generator) -> Workload:
+    table = Synthetic(25, values=4, concentration=5)(random).table
+    return Workload(table, "y", models=(make(table), make(_half(table))))
+
+
+def _conditional(table: kc.Table) -> kc.Classifier:
+    return kc.learn(table, "y", fit="conditional")
+
+
+def _scorecard(table: kc.Table) -> kc.Classifier:
+    with TemporaryDirectory() as folder:
+        kc.save(model := kc.learn(table, "y", "nb"), path := Path(folder) / "card.csv")
+        return kc.load(path, "scorecard", cutoff=0, labels=model.labels, target="y")
+
+
+def _pairs(random: np.random.Generator, rows: int = 5000) -> Workload:
+    """Uniform rows, labelled by 20 features and 60 tables on pairs. The rival lacks the last six tables."""
+    model = random_pairs(random)
+    columns = [
+        Column(f.name, f.values, random.integers(f.arity, size=rows, dtype=np.int32)) for f in model.features
+    ]
+    labels = random.random(rows) < kc.predict(model, kc.Table(tuple(columns))).posteriors[:, 1]
+    table = kc.Table((*columns, Column(model.target.name, model.labels, labels.astype(np.int32))))
+    return Workload(table, model.target.name, models=(model, replace(model, factors=model.factors[:-6])))
+
+
+def _network(random: np.random.Generator, size: int = 45) -> Workload:
+    """Each variable has up to three parents among the eight before it, and every third is summed out.
+
+    The class is a parent of every second variable. The rival has the same graph, and nearby tables.
+    """
+    variables = [Variable(Feature("y", ("c0", "c1")), (), np.array([0.5, 0.5]))]
+    for i in range(size):
+        near = random.permutation(range(max(i - 8, 0), i))[: random.integers(1, 4)]
+        parents = [variables[0]] * (i % 2) + [variables[j + 1] for j in near]
+        table = random.dirichlet([2, 2], [parent.feature.arity for parent in parents])
+        variables.append(Variable(Feature(f"x{i}", ("v0", "v1")), tuple(p.name for p in parents), table))
+    nearby = [replace(v, table=0.9 * v.table + 0.05) for v in variables]
+    seen = [f"x{i}" for i in range(size) if i % 3]
+    model, rival = (kc.classifier(kc.Network(tuple(v)), "y", features=seen) for v in (variables, nearby))
+    return Workload(
+        kc.sample(model.network, 5000, seed=int(random.integers(2**31))), "y", models=(model, rival)
+    )
+
+
 Source = Callable[[np.random.Generator], Workload]
 
 TINY = Synthetic(5, values=3, rows=200)
@@ -174,6 +251,10 @@ SOURCES: dict[str, Source] = {
     "near-deterministic": Synthetic(40, values=3, concentration=0.1),
     "40-values": Synthetic(12, values=40, rows=20_000, concentration=0.5),
     "20-labels": Synthetic(20, values=3, labels=20),
+    "conditional": partial(_remade, _conditional),
+    "scorecard": partial(_remade, _scorecard),
+    "pair-tables": _pairs,
+    "general-network": _network,
     "local-constraints": _CONSTRAINED,
     "scattered-constraints": replace(_CONSTRAINED, local=False),
     "1000-features": Synthetic(1000, rows=2000, concentration=50),

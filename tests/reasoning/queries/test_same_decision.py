@@ -184,12 +184,12 @@ def test_errors_name_their_cause(loans):
 @pytest.mark.skipif(not CHILD.exists(), reason="the public networks are absent")
 def test_equals_brute_force_with_pyagrum():
     gum = pytest.importorskip("pyagrum")
-    from scripts.benchmarks.baselines import pyagrum_network
+    from scripts.benchmarks.inference import pyagrum_network
 
     model = kc.classifier(kc.load(CHILD), "Disease")
     features = {f.name: f for f in model.features}
     seen, observe = {"Age": 0, "Grunting": 1}, ["CO2Report", "LVHreport", "XrayReport", "LowerBodyO2"]
-    engine = gum.LazyPropagation(pyagrum_network(model))
+    engine = gum.LazyPropagation(pyagrum_network(model.network))
 
     def ask(evidence):
         engine.setEvidence(evidence)
