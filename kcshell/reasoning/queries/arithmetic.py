@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 from kcshell.display import Displayed
@@ -13,11 +13,15 @@ Ends = tuple[Fraction, Fraction]
 
 @dataclass(frozen=True, eq=False)
 class Figure(Displayed):
-    """A number or a text, as typed or as read from a result. One with a `doubt` decides nothing."""
+    """A number or a text, as typed or as read from a result. One with a `doubt` decides nothing.
+
+    An accuracy has the `about` of its evaluation, for a certificate. That is not saved.
+    """
 
     text: str
     value: Quantity | Fraction | str
     doubt: str = ""
+    about: object = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
