@@ -13,15 +13,7 @@ from kcshell.reasoning.explaining.partial_instances import Reducer
 from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.results import Unanswered
 from kcshell.shell.commands.topics import Asked, Topic
-from kcshell.shell.evaluation.kinds import (
-    MODEL,
-    Frame,
-    Label,
-    Positive,
-    Rows,
-    SeparateRows,
-    value_of,
-)
+from kcshell.shell.evaluation.kinds import MODEL, Frame, Label, Positive, Rows, SeparateRows, value_of
 from kcshell.shell.session import Reply
 from kcshell.shell.views.notices import Notices, notice_table
 

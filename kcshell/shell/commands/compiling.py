@@ -23,14 +23,7 @@ from kcshell.shell.commands.topics import Topic, says, seeded_unless
 from kcshell.shell.evaluation import expressions
 from kcshell.shell.evaluation.context import Context
 from kcshell.shell.evaluation.declarations import Kind
-from kcshell.shell.evaluation.kinds import (
-    Approximation,
-    Eps,
-    Exact,
-    FeatureName,
-    Subject,
-    Under,
-)
+from kcshell.shell.evaluation.kinds import Approximation, Eps, Exact, FeatureName, Subject, Under
 from kcshell.shell.language.syntax import Node
 
 topic = Topic("Diagrams")

@@ -16,13 +16,7 @@ from kcshell.models.table import Table
 from kcshell.reasoning.compiled import CompiledModel
 from kcshell.reasoning.explaining.partial_instances import Reducer
 from kcshell.reasoning.formulas import Decision, Formula
-from kcshell.reasoning.results import (
-    Explanation,
-    FeatureSet,
-    Robustness,
-    Rule,
-    RuleCover,
-)
+from kcshell.reasoning.results import Explanation, FeatureSet, Robustness, Rule, RuleCover
 from kcshell.shell.commands.row_answers import Most, explain_rows
 from kcshell.shell.commands.topics import Asked, Topic
 from kcshell.shell.evaluation.context import Context

@@ -23,16 +23,7 @@ from kcshell.shell.commands.topics import Topic, says
 from kcshell.shell.evaluation import expressions
 from kcshell.shell.evaluation.context import Context
 from kcshell.shell.evaluation.declarations import Kind
-from kcshell.shell.evaluation.kinds import (
-    CONFIDENCE,
-    ColumnName,
-    Frame,
-    Label,
-    Rows,
-    Whole,
-    value_of,
-    whole,
-)
+from kcshell.shell.evaluation.kinds import CONFIDENCE, ColumnName, Frame, Label, Rows, Whole, value_of, whole
 from kcshell.shell.language.numbers import real_number
 from kcshell.shell.language.syntax import Node
 from kcshell.shell.reports.cards import note_evaluation

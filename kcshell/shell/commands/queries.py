@@ -12,14 +12,7 @@ from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
 from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.queries.arithmetic import Figure, Relation
-from kcshell.reasoning.results import (
-    Count,
-    Difference,
-    Incomparable,
-    Probability,
-    Quantity,
-    Verdict,
-)
+from kcshell.reasoning.results import Count, Difference, Incomparable, Probability, Quantity, Verdict
 from kcshell.shell.commands import network_measures
 from kcshell.shell.commands.structure_options import FormulaOrStructures, effort, refuse_for_structures
 from kcshell.shell.commands.topics import Asked, Topic, says
@@ -41,6 +34,7 @@ from kcshell.shell.evaluation.kinds import (
 )
 from kcshell.shell.language.syntax import Node
 from kcshell.shell.session import Reply
+from kcshell.shell.views.answers import ComparisonVerdict
 from kcshell.shell.views.conditions import in_bins
 from kcshell.shell.views.python import reply_of, worded
 from kcshell.structures.equivalence import StructureDifference
@@ -316,15 +310,10 @@ def check(
         right = Figure(f"that of {reply_of(bound).subject}", bound)
     else:
         right = Figure(str(bound), Fraction(str(bound)))
-    claim = Relation(Figure("", quantity), symbol, right)
-    verdict, _ = assertions.decide(claim, Scope.of(settings).budget, confidence)
-    noun = (
-        "count"
-        if isinstance(quantity, Count)
-        else "probability"
-        if isinstance(quantity, Probability)
-        else "value"
-    )
-    what = f"the {noun} of {reply_of(quantity).subject} is"
+    nouns = {Count: "count", Probability: "probability"}
+    noun = next((word for kind, word in nouns.items() if isinstance(quantity, kind)), "value")
+    left = Figure(f"the {noun} of {reply_of(quantity).subject}", quantity)
+    found, claim = assertions.decide(Relation(left, symbol, right), Scope.of(settings).budget, confidence)
+    verdict, what = ComparisonVerdict(**vars(found), relation=claim), f"{left.text} is"
     worded(Reply(verdict, f"{what} {symbol} {right.text}", f"{what} not {symbol} {right.text}"))
     return verdict

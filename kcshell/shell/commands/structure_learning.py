@@ -22,10 +22,7 @@ from kcshell.shell.commands.structure_options import (
 )
 from kcshell.shell.commands.topics import Topic, says
 from kcshell.shell.evaluation.context import Context
-from kcshell.shell.evaluation.kinds import (
-    Frame,
-    word,
-)
+from kcshell.shell.evaluation.kinds import Frame, word
 from kcshell.shell.session import Reply
 from kcshell.structures.constraints import EVEN, Limits
 from kcshell.structures.optimum.learnt import Optimum

@@ -59,7 +59,7 @@ class Option(NamedTuple):
 
     @property
     def usage(self) -> str:
-        return f"{self.flag} {self.kind.label}{',...' * self.many}" if self.kind else self.flag
+        return f"{self.flag} {self.kind.label}{',...' if self.many else ''}" if self.kind else self.flag
 
 
 class Command(NamedTuple):

@@ -45,7 +45,7 @@ def spell_figure(number: float, precision: int = 4) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _spell(number: Decimal) -> str:

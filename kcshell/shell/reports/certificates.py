@@ -59,8 +59,8 @@ class Certifier:
             self._pending[len(transcript.entries) - 1] = stated(value, reply.subject)
         elif command == "load" and isinstance(value, Network | Classifier):
             path, _, digest = transcript.loaded[0]
-            readable = (".bif",) if isinstance(value, Network) else (".csv",) * (value.points is not None)
-            data = path.read_bytes() if path.suffix.lower() in readable and path.is_file() else b""
+            readable = ".bif" if isinstance(value, Network) else ".csv" if value.points is not None else None
+            data = path.read_bytes() if path.suffix.lower() == readable and path.is_file() else b""
             if data and hashlib.sha256(data).hexdigest() == digest:
                 self._sources[value] = data
 

@@ -1,7 +1,7 @@
 """Probabilities, counts, verdicts and assertions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from kcshell.models.spelling import format_number, parse_interval, parse_number, roundest
 from kcshell.models.table import Table
@@ -28,6 +28,13 @@ NOT_MET = Hinted(
 )
 
 _MOST_LISTED = 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparisonVerdict(Verdict):
+    """What `check` gives. It keeps the `relation` that was judged, for a certificate."""
+
+    relation: Relation | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,7 +172,8 @@ def _count_text(count: Count, reply: Reply, _: Session) -> Iterator[Block]:
         f"exactly {spell_count(count.lower)}" if count.exact else f"between {between(count, count.sampled)}"
     )
     total = ("at most " if not count.total_exact else "") + spell_count(count.total)
-    yield f"{reply.subject} is true of {size} of {total} input{'s' * (count.total != 1)}{sampled_text(count)}"
+    inputs = "input" if count.total == 1 else "inputs"
+    yield f"{reply.subject} is true of {size} of {total} {inputs}{sampled_text(count)}"
     yield from _caveats(count)
 
 

@@ -10,16 +10,8 @@ from kcshell.reasoning.auditing.attributions import Attribution, Attributions
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.answers import (
-    distribution_name,
-    distribution_text,
-)
-from kcshell.shell.views.base import (
-    Fields,
-    View,
-    first_rows,
-    register,
-)
+from kcshell.shell.views.answers import distribution_name, distribution_text
+from kcshell.shell.views.base import Fields, View, first_rows, register
 from kcshell.shell.views.sheets import Cell, sheet
 from kcshell.shell.views.tabulated import with_unknown
 

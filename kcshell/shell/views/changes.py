@@ -35,7 +35,7 @@ def _flip_text(flip: Flip, reply: Reply, _: Session) -> Iterator[Block]:
         yield f"{decision_text(flip.decision, reply)}, and no allowed change {failure}"
         return
     ways = (
-        f"; {plural(len(flip.changes), 'minimal change')}{' in all' * flip.complete}"
+        f"; {plural(len(flip.changes), 'minimal change')}{' in all' if flip.complete else ''}"
         if len(flip.changes) > 1
         else ""
     )
@@ -121,7 +121,8 @@ def _recourse_text(found: Recourse, reply: Reply, _: Session) -> Iterator[Block]
         which = "the cheapest" if found.met else "an"
         yield f"{decided}; {which} allowed change that gives {found.to} costs {spell_figure(found.cost)}:"
         for move in found.moves:
-            yield f"  {_advice(move)}" + f", at a cost of {spell_figure(move.cost)}" * (len(found.moves) > 1)
+            cost = f", at a cost of {spell_figure(move.cost)}" if len(found.moves) > 1 else ""
+            yield f"  {_advice(move)}{cost}"
         if not found.met:
             yield "  the budget ran out, so a cheaper change may exist"
 

@@ -38,7 +38,7 @@ def spell_condition(condition: Condition) -> str:
     if len(values) == 1 or len(others) == 1:
         return f"{name} == {quote(values[0])}" if len(values) == 1 else f"{name} != {quote(others[0])}"
     negated = len(values) > 2 * len(others) > 0
-    return f"{'not ' * negated}{name} in {{{', '.join(map(quote, others if negated else values))}}}"
+    return f"{'not ' if negated else ''}{name} in {{{', '.join(map(quote, others if negated else values))}}}"
 
 
 def spell_range(name: str, low: float, high: float) -> str:

@@ -6,12 +6,7 @@ from kcshell.reasoning.results import Difference
 from kcshell.shell.output.blocks import Block, Grid, Hinted
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.answers import (
-    probability_fields,
-    probability_text,
-    witness_fields,
-    witness_text,
-)
+from kcshell.shell.views.answers import probability_fields, probability_text, witness_fields, witness_text
 from kcshell.shell.views.base import Fields, View, excerpt, register
 from kcshell.shell.views.conditions import (
     conditions_fields,
@@ -26,7 +21,7 @@ def _difference_text(difference: Difference, reply: Reply, session: Session) -> 
     yield from probability_text(difference, reply, session)
     if swaps := difference.swaps:
         yield "  who is swapped" + (":" if swaps[0].exact else " (estimated from samples):")
-        header = ["from", "to", "share of all", *["rows"] * (swaps[0].rows is not None)]
+        header = ["from", "to", "share of all", *([] if swaps[0].rows is None else ["rows"])]
         cells = [[s.before, s.after, f"{100 * s.share:.3g}%", f"{s.rows or 0:,}"] for s in swaps]
         yield from excerpt(header, len(cells), lambda i: cells[i][: len(header)])
     if difference.regions:

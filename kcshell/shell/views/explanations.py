@@ -55,9 +55,9 @@ def _explanation_text(explanation: Explanation, reply: Reply, session: Session) 
     elif rules[0].fixed:
         count = plural(len(rules[0].fixed), "condition")
         rest = "the other known features are" if explanation.unknown else "else is so"
-        yield f"{outcome}, and {count} suffice{'s' * (len(rules[0].fixed) == 1)}, whatever {rest}:"
+        yield f"{outcome}, and {count} suffice{'s' if len(rules[0].fixed) == 1 else ''}, whatever {rest}:"
     else:
-        yield f"{outcome} whatever the {'known ' * bool(explanation.unknown)}features are"
+        yield f"{outcome} whatever the {'known ' if explanation.unknown else ''}features are"
         return
     if len(rules) == 1 and not reply.streamed:
         yield from rule_lines(ranked(explanation, rules[0]))
@@ -100,18 +100,18 @@ def _short_text(short: ShortRules, subject: str, under: str) -> Iterator[Block]:
         f"of up to {plural(short.max_conditions, 'condition')} and a precision of {100 * short.precision:g}%"
     )
     if not short.rules:
-        yield f"no rule {kind} or more was found{' in time' * (not short.met)}"
+        yield f"no rule {kind} or more was found{'' if short.met else ' in time'}"
         return
     counted = short.rules[0].rows is not None
-    part = f"{'at least ' * (not counted)}{_percent(short.coverage)}"
+    part = f"{'' if counted else 'at least '}{_percent(short.coverage)}"
     yield f"{plural(len(short.rules), 'short rule')} for {subject}, covering {part} of it under {under}"
     yield f"  each is {kind} or more; the figures are {'counted' if counted else 'proved lower bounds'}"
-    header = ["precision", "coverage", *["rows"] * counted, "rule"]
+    header = ["precision", "coverage", *(["rows"] if counted else []), "rule"]
     rows = [
         [
             _percent(r.precision),
             _percent(r.coverage),
-            *[f"{r.rows or 0:,}"] * counted,
+            *([f"{r.rows:,}"] if counted else []),
             spell_conditions(r.conditions),
         ]
         for r in short.rules
@@ -133,7 +133,7 @@ def _cover_text(cover: RuleCover, reply: Reply, session: Session) -> Iterator[Bl
     under, count = distribution_text(cover.under, reply, session), len(cover.rules)
     if short := _leading(cover):
         yield from _short_text(short, reply.subject, under)
-        exact = f"  {plural(count, 'exact rule')}, with no exception, cover{'s' * (count == 1)} {part}"
+        exact = f"  {plural(count, 'exact rule')}, with no exception, cover{'s' if count == 1 else ''} {part}"
         yield f"{exact}:" if reply.detailed else Hinted(exact, "; `show` lists them")
         yield from (f"  {spell_conditions(rule.conditions)}" for rule in cover.rules if reply.detailed)
         return

@@ -20,14 +20,7 @@ from kcshell.shell.views.answers import (
     sampled_text,
     unmet_text,
 )
-from kcshell.shell.views.base import (
-    Fields,
-    View,
-    excerpt,
-    interval_fields,
-    listing,
-    register,
-)
+from kcshell.shell.views.base import Fields, View, excerpt, interval_fields, listing, register
 from kcshell.shell.views.sheets import sheet
 
 

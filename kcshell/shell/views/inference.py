@@ -8,18 +8,8 @@ from kcshell.reasoning.results import Probability
 from kcshell.shell.output.blocks import Block, Grid
 from kcshell.shell.output.numbers import spell_probability
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.answers import (
-    between,
-    distribution_name,
-    distribution_text,
-    unmet_text,
-)
-from kcshell.shell.views.base import (
-    Fields,
-    View,
-    first_rows,
-    register,
-)
+from kcshell.shell.views.answers import between, distribution_name, distribution_text, unmet_text
+from kcshell.shell.views.base import Fields, View, first_rows, register
 from kcshell.shell.views.sheets import Cell, sheet
 
 

@@ -7,10 +7,7 @@ from kcshell.reasoning.results import Instances
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.answers import (
-    distribution_name,
-    distribution_text,
-)
+from kcshell.shell.views.answers import distribution_name, distribution_text
 from kcshell.shell.views.base import Fields, View, excerpt, register
 
 

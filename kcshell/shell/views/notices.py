@@ -13,12 +13,7 @@ from kcshell.shell.output.blocks import Block, Hinted
 from kcshell.shell.output.numbers import plural, spell_figure
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import distribution_name
-from kcshell.shell.views.base import (
-    Fields,
-    View,
-    first_rows,
-    register,
-)
+from kcshell.shell.views.base import Fields, View, first_rows, register
 from kcshell.shell.views.identities import rows_excerpt
 from kcshell.shell.views.tabulated import (
     Tabulated,

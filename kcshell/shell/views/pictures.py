@@ -72,7 +72,7 @@ def _outline(graph: Graph) -> Iterator[Block]:
         seen = node in numbers
         if leaving[node] and targets.count(node) > 1:
             number = numbers.setdefault(node, len(numbers) + 1)
-            name += f" #{number}" * labelled + " (see above)" * seen
+            name += (f" #{number}" if labelled else "") + (" (see above)" if seen else "")
         yield indent + lead + name
         for link in [] if seen else leaving[node]:
             lead = f"{legible(link.label, 60)} -> " if link.label else "-> "
@@ -106,13 +106,14 @@ def _tradeoff(chart: Tradeoff) -> Grid:
 def _square(square: Square) -> Iterator[Block]:
     """A curve without sizes is read off at each tenth."""
     for curve in square.curves:
-        yield f"  {legible(square.heading, 80)}" + f": {legible(curve.name)}" * (len(square.curves) > 1)
+        name = f": {legible(curve.name)}" if len(square.curves) > 1 else ""
+        yield f"  {legible(square.heading, 80)}{name}"
         xs, ys = np.transpose(curve.points)
         if not curve.sizes:
             xs, ys = (tenths := np.arange(10) / 10), np.interp(tenths, xs, ys)
         sizes = [[f"{size:,}"] for size in curve.sizes] or [[]] * len(xs)
         rows = [[f"{x:.2f}", f"{y:.2f}", *n, _bar(y, y, 0, 1)] for x, y, n in zip(xs, ys, sizes, strict=True)]
-        yield Grid([square.x, square.y, *["rows"] * bool(curve.sizes), ""], rows)
+        yield Grid([square.x, square.y, *(["rows"] if curve.sizes else []), ""], rows)
 
 
 def _trend(chart: Trend) -> Grid:

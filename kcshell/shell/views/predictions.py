@@ -14,15 +14,7 @@ from kcshell.models.table import Identified, Identities, Table
 from kcshell.shell.output.blocks import Block, Grid
 from kcshell.shell.output.numbers import plural, spell_interval, spell_probability
 from kcshell.shell.session import Reply, Session
-from kcshell.shell.views.base import (
-    Fields,
-    View,
-    count_listing,
-    excerpt,
-    interval_fields,
-    listing,
-    register,
-)
+from kcshell.shell.views.base import Fields, View, count_listing, excerpt, interval_fields, listing, register
 from kcshell.shell.views.identities import rows_excerpt
 from kcshell.shell.views.sheets import sheet
 
@@ -100,7 +92,7 @@ def _named_rows(answer: Identified, marked: Bools, limit: int = 8) -> str:
     picked = known.select(rows)
     ids = picked.id or [None] * len(rows)
     names = [f"{n}" if id is None else f"{n} (id {id})" for n, id in zip(picked.source_row, ids, strict=True)]
-    return f"{noun}{'s' * (len(rows) > 1)} {listing(names, limit)}"
+    return f"{noun}{'s' if len(rows) > 1 else ''} {listing(names, limit)}"
 
 
 def _outside_text(answer: Identified, outside: Bools | None) -> Iterator[Block]:

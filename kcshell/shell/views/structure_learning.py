@@ -15,7 +15,7 @@ from kcshell.structures.scores.local import LocalScores
 def _scores_text(scores: LocalScores, reply: Reply, _: Session) -> Iterator[Block]:
     yield (
         f"local scores of {plural(len(scores.names), 'variable')}: {plural(scores.size, 'parent set')}, "
-        f"of up to {plural(scores.max_parents, 'parent')}{', and they look pruned' * scores.pruned}"
+        f"of up to {plural(scores.max_parents, 'parent')}{', and they look pruned' if scores.pruned else ''}"
     )
 
     def row(v: int) -> list[str]:

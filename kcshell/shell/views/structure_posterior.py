@@ -13,14 +13,7 @@ from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural, round_down, round_up, spell_interval, spell_probability
 from kcshell.shell.session import Reply, Session
 from kcshell.shell.views.answers import NOT_MET
-from kcshell.shell.views.base import (
-    MAX_ROWS,
-    Fields,
-    View,
-    excerpt,
-    listing,
-    register,
-)
+from kcshell.shell.views.base import MAX_ROWS, Fields, View, excerpt, listing, register
 from kcshell.shell.views.predictions import prediction_fields, prediction_table, prediction_text
 from kcshell.shell.views.sheets import sheet
 from kcshell.structures.posterior.averaging import Averaged, Drawn, Structures, Total

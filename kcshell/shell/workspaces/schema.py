@@ -129,6 +129,7 @@ SCHEMA = {
     # Verdicts
     "verdict": Record(results.Verdict, _VERDICT),
     "incomparable": Record(results.Incomparable, _VERDICT),
+    "comparison": Record(answers.ComparisonVerdict, f"{_VERDICT} -relation"),
     "assertion": Record(answers.Assertion, f"{_VERDICT} evidence name relation"),
     "relation": Record(arithmetic.Relation, "left symbol right sides"),
     "figure": Record(arithmetic.Figure, "text value doubt"),

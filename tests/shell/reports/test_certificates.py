@@ -361,3 +361,14 @@ def test_a_verdict_on_diagrams_pickles_without_its_question():
 def test_version_1_is_still_confirmed(check):
     status, words = check(Path(__file__).parents[1] / "saved" / "certificate-1.json")
     assert (status, words) == (0, ["CONFIRMED"] * 7)
+
+
+def test_a_comparison_from_python_is_certified_until_it_is_saved():
+    model = kc.learn(kc.load("walks.csv"), "go", "nb")
+    chance = kc.prob(kc.decides(model, "yes"))
+    verdicts = [kc.check(chance, ">=", 0.1), kc.check(chance, ">=", 0.9)]
+    assert [*map(bool, verdicts)] == [True, False]
+    assert kc.certify("c.json", *verdicts) == 2
+    kc.save(verdicts[0], "v.kcw")
+    assert str(kc.load("v.kcw")) == str(verdicts[0])
+    assert kc.certify("saved.json", kc.load("v.kcw")) == 0
