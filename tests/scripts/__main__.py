@@ -1,6 +1,7 @@
 """python -m tests.scripts --answers 100000 --seed 1"""
 
 import argparse
+import gc
 import itertools
 import shutil
 import sys
@@ -36,11 +37,16 @@ def main():
     )
     parser.add_argument("--gates", action="store_true", help="check assertions against raw rows")
     parser.add_argument("--compiled", action="store_true", help="ask mostly about coarsely compiled values")
+    parser.add_argument("--mixed", action="store_true", help="take the plain kind and those two in turn")
     options, tally, failures = parser.parse_args(), Counter(), 0
+    gc.set_threshold(50_000, 20, 100)
     for seed in itertools.count(options.seed):
         folder = Path(tempfile.mkdtemp(prefix=f"kcshell-script-{seed}-"))
+        gates, compiled = (
+            (seed % 3 == 1, seed % 3 == 2) if options.mixed else (options.gates, options.compiled)
+        )
         try:
-            tally += run_gate(seed, folder) if options.gates else run_script(seed, folder, options.compiled)
+            tally += run_gate(seed, folder) if gates else run_script(seed, folder, compiled)
             shutil.rmtree(folder)
         except Exception:
             failures += 1

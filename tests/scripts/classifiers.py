@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tests.scripts.grid import Grid
+from tests.scripts.grid import Grid, UndefinedError
 
 TIED, APART = 2e-14, 1e-9
 """Relative differences up to the first are this module's rounding. Between the two, a tie is optional."""
@@ -17,7 +17,8 @@ class Model:
     """`joints[i]` is the probability of `labels[i]` together with an input's bins.
 
     `cuts` holds (feature, cut) pairs, and `shares` the part of its bin that each point of a feature gets.
-    `parent` is the model of which it observes some features.
+    `parent` is the model of which it observes some features. An `averaged` model is a conditional fit.
+    A `scorecard` has no distribution, and the log ratio of its two `joints` is its total less its cutoff.
     """
 
     grid: Grid
@@ -29,6 +30,8 @@ class Model:
     threshold: tuple | None = None
     training: object = None
     parent: "Model | None" = None
+    averaged: bool = False
+    scorecard: bool = False
 
     @property
     def whole(self):
@@ -64,19 +67,32 @@ class Model:
     def known(self):
         return math.prod((self.shares[name] for name in self.lacking), start=self.grid.true)
 
+    def orders(self, feature):
+        """A scorecard's single values are names, even if they look like numbers."""
+        return feature.kind == "binned" or (feature.kind != "nominal" and not self.scorecard)
+
     def decides(self, label):
         return self.decisions == self.grid.labels.index(label)
 
     def observing(self, names):
-        """The classifier with its other features summed out."""
+        """The classifier with its other features summed out, or averaged."""
         gone = self.names.difference(names)
+        if gone and self.scorecard:
+            raise UndefinedError
         shares = (self.shares[name] for name in self.shares if name in gone)
         joints = math.prod(shares, start=self.joints * self.grid.known(gone))
+        joints = joints.sum(tuple(axis + 1 for axis in self.grid.axes(gone)), keepdims=True)
+        if self.averaged:
+            scores = np.log(self.joints)
+            for name in gone:
+                marginal = self.weights.sum(self.grid.axes(self.names - {name}), keepdims=True)
+                scores = (scores * marginal).sum(self.grid.names.index(name) + 1, keepdims=True)
+            joints = np.exp(scores) / np.exp(scores).sum(0) * joints.sum(0)
         return replace(
             self,
             names=frozenset(names),
             parent=self.whole,
-            joints=joints.sum(tuple(axis + 1 for axis in self.grid.axes(gone)), keepdims=True),
+            joints=joints,
             cuts=frozenset(cut for cut in self.cuts if cut[0] in names),
             shares={name: share for name, share in self.shares.items() if name in names},
         )

@@ -7,16 +7,18 @@ import numpy as np
 from tests.scripts.grid import spelt
 
 
-def random_instances(query, tables=True):
+def random_instances(query, tables=True, unknown=()):
     """An argument, and the position in the grid of each of its rows. Most satisfy the assumptions."""
     script, grid, table = query.script, query.grid, query.script.bindings["d"]
     row = script.random.randrange(len(table) - 3)
-    if tables and script.chance(0.1):
+    if tables and not unknown and script.chance(0.1):
         return f"d[{row}:{row + 3}]", list(map(tuple, table.points[row : row + 3]))
-    if query.contradictory or script.chance(0.05):
+    if query.contradictory or (not unknown and script.chance(0.05)):
         return f"d[{row}]", [tuple(table.points[row])]
     point = np.unravel_index(script.random.choice(np.flatnonzero(grid.full(query.allowed))), grid.shape)
     instance, own = grid.instance(point), grid.instance(table.points[row])
+    if unknown:  # any other name would count as misspelt
+        return spelt({name: instance[name] for name in sorted(query.names.difference(unknown))}), [point]
     changes = {name: value for name, value in instance.items() if own[name] != value}
     return f"d[{row}] with {spelt(changes)}" if changes and script.chance(0.3) else spelt(instance), [point]
 

@@ -14,17 +14,28 @@ from tests.scripts.verdicts import ask_verdict, check_pair
 
 
 class Question(Query):
-    """About the decisions of a model or a formula at some points. `decisions` indexes `outcomes`."""
+    """About the decisions of a model or a formula at some points. `decisions` indexes `outcomes`.
+
+    A partial instance leaves out the `unknown` features.
+    """
 
     def __init__(self, script, formulas=True, tables=True):
+        self.unknown, self.labels = [], (False, True)
         if formulas and script.chance(0.25):
             subject = random_formula(script)
             decisions, self.outcomes = subject.truth * 1, (False, True)
         else:
             name, model = script.model()
+            self.labels = model.labels
+            if tables and len(model.names) > 2 and not model.lacking and script.chance(0.25):
+                self.unknown = script.some(model.names, 2)
+                if (model := model.observing(model.names.difference(self.unknown))).decisions is None:
+                    raise UndefinedError
             subject, decisions, self.outcomes = about(model, name, None), model.decisions, script.grid.labels
         super().__init__(script, subject, searching=True)
-        argument, self.points = random_instances(self, tables)
+        if any(other.names.intersection(self.unknown) for other in self.models):
+            raise UndefinedError  # the models of the assumptions sum them out too
+        argument, self.points = random_instances(self, tables, self.unknown)
         self.arguments, self.free, self.decisions = (
             f"{subject.text}, {argument}",
             subject.free,
@@ -44,6 +55,7 @@ class Question(Query):
             assert answer.get("status") == status, f"the status is {status}"
             if status:
                 continue
+            assert self.lacking or set(answer.get("unknown", ())) == set(self.unknown), "others are unknown"
             assert answer["decision"] == self.outcomes[self.decisions[point]], "the decision is wrong"
             yield point, answer
 
@@ -125,8 +137,14 @@ def flip(script):
         random.randrange(len(question.outcomes)),
         random.randint(1, 6),
     )
-    kept = kept if question.names >= set(kept) and question.option(0.3, f"keep {', '.join(kept)}") else []
-    aimed = len(question.points) == 1 and question.option(0.3, f"to {str(question.outcomes[target]).lower()}")
+    kept = (
+        kept
+        if question.names.difference(question.unknown) >= set(kept)
+        and question.option(0.3, f"keep {', '.join(kept)}")
+        else []
+    )
+    aimed = len(question.points) == 1 and question.outcomes[target] in question.labels
+    aimed = aimed and question.option(0.3, f"to {str(question.outcomes[target]).lower()}")
     if not question.option(0.2, f"all --limit {limit}"):
         limit = None if len(grid.names) < 12 and question.option(0.2, "all") else 1
     already = aimed and question.decisions[question.points[0]] == target

@@ -5,21 +5,29 @@ from contextlib import suppress
 
 from tests.routes import ROUTES
 from tests.scripts import (
+    advice,
     audits,
     diagrams,
     explanations,
+    guests,
+    inference,
     inputs,
+    measures,
     properties,
     quantities,
     rules,
     verdicts,
     workspace,
 )
+from tests.scripts.certificates import CERTIFIED, check_certificate
 from tests.scripts.grid import UndefinedError, random_grid
 from tests.scripts.script import AMPLE, Script, kept_on_failure
 from tests.scripts.shell import open_shell
 
 STEPS = 80
+
+MOST_SECONDS = 20
+"""On the counting clock. Without this end, a few scripts with tangled formulas take most of a run."""
 
 WEIGHTS = {
     workspace.new_model: 1.5,
@@ -55,7 +63,18 @@ WEIGHTS = {
     properties.independent_of_group: 1,
     properties.monotone: 2.5,
     audits.shap: 3,
-    audits.fairness: 1.5,
+    audits.fairness: 2,
+    advice.recourse: 4,
+    advice.adverse: 4,
+    inference.posterior: 2,
+    inference.mpe: 2,
+    inference.sample_rows: 1.5,
+    inference.sdp: 4,
+    measures.evaluate: 1,
+    measures.likelihood: 1,
+    measures.proxies: 2,
+    guests.scorecard: 0.8,
+    guests.conditional_fit: 0.6,
 }
 
 COMPILED_WEIGHTS = WEIGHTS | {
@@ -78,6 +97,8 @@ def run_script(seed, folder, compiled=False):
     with open_shell(seed, folder, route) as shell:
         script = Script(shell, random_grid(chooser), chooser)
         with kept_on_failure(script, f"--seed {seed}" + " --compiled" * compiled):
+            if certified := seed % CERTIFIED == 0:
+                shell.certify()
             workspace.begin(script)
             script.favoured, weights = (("c", "e", "h", "k"), COMPILED_WEIGHTS) if compiled else ((), WEIGHTS)
             for step in chooser.choices(list(weights), list(weights.values()), k=STEPS):
@@ -85,4 +106,8 @@ def run_script(seed, folder, compiled=False):
                     workspace.set_budget(script)
                 with suppress(UndefinedError):
                     step(script)
+                if shell.spent > MOST_SECONDS:
+                    break
+            if certified:
+                check_certificate(script)
     return script.tally

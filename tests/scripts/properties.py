@@ -97,7 +97,7 @@ def monotone(script):
     query = _varying(script, model, [feature.name])
     steps = [cell for cell in query.cells(feature.name) if feature.points[cell.start] != MISSING]
     steps = [step for step in steps if (model.known & grid.among(feature.name, [step])).any()]
-    if feature.kind == "nominal" or (feature.kind != "binned" and script.chance(0.2)):
+    if not model.orders(feature) or (feature.kind != "binned" and script.chance(0.2)):
         steps = [slice(i, i + 1) for i in feature.observable if any(s.start <= i < s.stop for s in steps)]
         steps = random.sample(steps, random.randint(min(2, len(steps)), len(steps)))
         query.options += f" --order {', '.join(feature.points[step.start] for step in steps)}"

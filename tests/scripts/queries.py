@@ -113,8 +113,9 @@ class Query:
     def under(self, default=None, compiling=False):
         """The weight of each allowed input, or None if the query must be refused."""
         name, source = self.script.pick((Model, Table, Network))
+        needed = any(model.scorecard for model in self.models)
         if not self.option(0.35, f"under {name}"):
-            source = None if self.option(0.2, "under uniform") else default or self._default()
+            source = None if self.option(needed or 0.2, "under uniform") else default or self._default()
         if source is AMBIGUOUS:
             if not compiling:
                 return None

@@ -47,6 +47,9 @@ def rules(script):
         script.random.randint(1, 3),
     )
     weights = query.under()
+    precision, longest = script.random.choice([0.6, 0.8, 0.95]), script.random.randint(1, 3)
+    if not query.option(0.6, f"precision {precision} --max-conditions {longest}"):
+        precision, longest = 0.95, 4
     if found := query.ask(f"rules {formula.text} --limit {limit}", refused=weights is None):
         covered, widened = check_rules(query, found, formula.truth)
         if formula.free & (script.grid.binned | query.wide):  # a rule's number stands for its whole bin
@@ -56,3 +59,21 @@ def rules(script):
         assert found["covered"] <= share(widened, weights) + 1e-11, "the widened rules cover less"
         assert found["upper"] >= share(formula.truth, weights) - 1e-11, "the formula weighs more"
         assert not found["complete"] or (formula.truth & query.allowed <= widened).all(), "it is incomplete"
+        if short := found["short"]:
+            assert len(short["rules"]) <= limit
+            _check_short_rules(query, short, formula.truth, weights, precision, longest)
+
+
+def _check_short_rules(query, short, truth, weights, precision, longest):
+    together = ~query.grid.true
+    for rule in short["rules"]:
+        together = together | (inside := widened_inputs(query.grid, rule))
+        assert len(rule["values"]) <= longest, f"{rule} is too long"
+        assert precision - 1e-11 <= rule["precision"] <= share(truth, weights * inside) + 1e-11, (
+            "it is less precise"
+        )
+        assert rule["coverage"] <= share(inside, weights * truth) + 1e-11, f"{rule} covers less"
+        assert rule["rows"] in (None, (weights * inside).sum()), f"{rule} has other rows"
+    assert not short["coverage"] or short["coverage"] <= share(together, weights * truth) + 1e-11, (
+        "they cover less"
+    )

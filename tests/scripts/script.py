@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tests.scripts.classifiers import Model
 
 ERROR, FAILED, SPENT = 2, 1, 3
-AMPLE, ROOMY = (60, "4GB"), (3, "4GB")
+AMPLE, ROOMY = (60, "4GB"), (1, "4GB")
 """The budgets of statements that must succeed, and of queries that are not meant to be short of any."""
 
 OUTCOMES = ("exact", "interval", "unmet", "unknown", "no answer", "refused")
@@ -19,7 +19,7 @@ class Script:
         self.shell, self.grid, self.random = shell, grid, random
         self.bindings, self.assumptions, self.eps, self.saved = {}, [], 0.01, None
         self.budget, self.record, self.tally = AMPLE, None, Counter()
-        self.favoured = ()
+        self.favoured, self.guest = (), None
 
     def favourites(self, kind):
         """Mostly, the bindings of this kind that have a `favoured` name."""
@@ -33,7 +33,7 @@ class Script:
         return self.random.choice(self.bound(kind))
 
     def model(self):
-        return self.random.choice(self.favourites(Model) or self.bound(Model))
+        return self.guest or self.random.choice(self.favourites(Model) or self.bound(Model))
 
     def bind_model(self, name, model):
         """A feature's name means that of the latest model, which must know all of its values."""

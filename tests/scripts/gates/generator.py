@@ -3,6 +3,7 @@
 import random
 from contextlib import suppress
 
+from tests.scripts.certificates import CERTIFIED, check_certificate
 from tests.scripts.gates import numbers, verdicts
 from tests.scripts.gates.models import check_predictions, learn
 from tests.scripts.gates.rows import columns_of, load, random_grid, random_tables
@@ -41,8 +42,12 @@ def run_gate(seed, folder):
     with open_shell(seed, folder, "shortcuts") as shell:
         script = Script(shell, random_grid(chooser), chooser)
         with kept_on_failure(script, f"--gates --seed {seed}"), suppress(UndefinedError):
+            if certified := seed % CERTIFIED == 0:
+                shell.certify()
             begin(script)
             for step in chooser.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS):
                 with suppress(UndefinedError):
                     step(script)
+            if certified:
+                check_certificate(script)
     return script.tally
