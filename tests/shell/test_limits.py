@@ -52,6 +52,12 @@ def test_a_full_disk_leaves_every_file_as_it_was():
         "m.bif": "save m,",
         "w.kcw": "save",
         "r.html": "report",
+        "card.csv": "save m,",
+        "v.opb": "v = independent m, sky; save v,",
+        "plans.csv": "p = recourse m, d --to yes --free sky; save p,",
+        "letters.csv": "p = adverse m, d --label yes; save p,",
+        "drawn.csv": "p = sample m; save p,",
+        "posteriors.csv": "p = posterior m; save p,",
     }
     for name in writers:
         Path(name).write_text("old")
@@ -59,12 +65,21 @@ def test_a_full_disk_leaves_every_file_as_it_was():
     script = "; ".join(f"{command} {name}" for name, command in writers.items())
     setup = "d = load walks.csv; m = learn nb d --class go"
     done = limited(resource.RLIMIT_FSIZE, 20, "--keep-going", "-e", setup, "-e", script, "-e", "show d")
-    *failures, last = [json.loads(line) for line in done.stdout.splitlines()[2:]]
-    assert [each["error"] for each in failures] == [
+    *records, last = map(json.loads, done.stdout.splitlines())
+    assert [each["error"] for each in records if "error" in each] == [
         f'cannot save "{name}": file too large' for name in writers
     ]
     assert (done.returncode, last["rows"]) == (2, 8)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_certificate_that_does_not_fit_leaves_one_that_says_so():
+    script = "d = load walks.csv; m = learn nb d --class go; assert sat m == yes"
+    done = limited(resource.RLIMIT_FSIZE, 400, "--certify", "c.json", "-e", script)
+    assert (done.returncode, done.stderr.count("too large")) == (2, 1)
+    assert [claim["text"] for claim in json.loads(Path("c.json").read_text())["claims"]] == [
+        "the run finishes"
+    ]
 
 
 @pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="there is no /dev/full")

@@ -1,0 +1,102 @@
+"""Statements cut short by time, memory or Ctrl-C. The random scripts judge the partial answers."""
+
+import contextlib
+import itertools
+import json
+from pathlib import Path
+
+import pytest
+
+from kcshell.budget import Budget
+from kcshell.errors import BudgetError
+from kcshell.shell.interpreter import Interpreter, Stop
+from kcshell.shell.output.terminal import Terminal
+from kcshell.shell.session import Session
+
+SETUP = """
+d = load loans.csv
+m = learn tan d --class repaid
+simple = learn nb d --class repaid
+save simple, card.csv
+card = load card.csv --as scorecard --cutoff 0 --labels no, yes --class repaid
+v = independent m, sex
+g = structures d --k 2 --prior {age->repaid=0.9} --edge-prior 0.2
+"""
+
+STATEMENTS = [
+    "recourse m, d[0:20] --to yes --up age --free housing",
+    "recourse card, d[0:20] --to yes --down age --free housing",
+    "adverse m, d[0:20] --label yes",
+    "fairness m, sex, housing --label yes --reference male, own",
+    "fairness m, sex, housing --label yes --under m",
+    "proxies m, sex",
+    "proxies m, sex --under m",
+    "rules m == yes --precision 0.8 --under d",
+    "why m, {sex=male, children=0}",
+    "sdp m, {sex=male}",
+    "posterior m --given m == yes",
+    "mpe m --given m == yes",
+    "sample m --n 50 --given m == yes",
+    "evaluate m, d --likelihood",
+    "evaluate m, d --folds 2",
+    "learn nb d --class repaid --fit conditional",
+    "repair m, d --ignore sex",
+    "learn vc d --k 2 --prior {age->repaid=0.9} --edge-prior 0.2",
+    "edges g",
+    "save v, question.opb",
+    "report audit.html",
+]
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs lines in one session. Gives the exit status and the last answer, without its time and draws."""
+    session = Session(0)
+
+    def run(lines):
+        interpreter = Interpreter(session, Terminal(True))
+        with contextlib.suppress(Stop):
+            interpreter.run(lines.splitlines(), folder=Path())
+        answer = json.loads(capsys.readouterr().out.splitlines()[-1])
+        return interpreter.status, {
+            name: value for name, value in answer.items() if name not in ("seconds", "instances")
+        }
+
+    assert run(SETUP)[0] == 0
+    return run
+
+
+def spend(budget):
+    raise BudgetError("the time budget ran out")
+
+
+def ctrl_c(budget):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("statement", STATEMENTS)
+def test_a_statement_that_is_cut_short_says_so_and_leaves_the_session_whole(run, monkeypatch, statement):
+    def again(lines=""):
+        return run(f"{lines}\n{statement}")
+
+    def cut(end, after):
+        """From the check of the budget with this number on. Gives None if the statement has fewer."""
+        checks = itertools.count()
+        with monkeypatch.context() as patch:
+            patch.setattr(Budget, "check", lambda budget: next(checks) >= after and end(budget))
+            result = again()
+        return result if next(checks) > after else None
+
+    short = [again("set memory 1KB"), again("set memory 4GB; set timeout 0.000001")]
+    run("set timeout 60")
+    for after in (0, 3, 30):
+        short += filter(None, [cut(spend, after)])
+        if interrupted := cut(ctrl_c, after):
+            assert interrupted[0] == 130, interrupted
+    whole = again()
+    assert whole[0] == 0
+    for status, answer in short:
+        assert status == 3 or (status == 0 and answer.keys() == whole[1].keys()), answer
+        assert "error" not in answer or "budget" in answer["error"] or "memory" in answer["error"]
+    run(SETUP)
+    assert again() == whole
