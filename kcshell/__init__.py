@@ -45,7 +45,7 @@ else:
         """The API is imported on first use, so that the command starts quickly."""
         if (name.startswith("_") and name != "__all__") or find_spec(f"kcshell.{name}"):
             raise AttributeError(name)
-        return getattr(import_module("kcshell.public"), name)
+        return globals().setdefault(name, getattr(import_module("kcshell.public"), name))
 
     def __dir__() -> list[str]:
         return import_module("kcshell.public").__all__

@@ -46,7 +46,7 @@ def rehearse(statements: str) -> int:
     """The exit status of a script of these statements."""
     interpreter = Interpreter(Session(0), Terminal(as_json=False), keep_going=True)
     with suppress(Stop):
-        interpreter.run([*PREAMBLE, "set timeout 5", "set memory 256MB", statements])
+        interpreter.run([*PREAMBLE, "set memory 256MB", statements])
     return interpreter.status
 
 

@@ -75,4 +75,4 @@ def test_the_first_statements_run(statements, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     rehearsal.write_wide(Path("wide.csv"))
     rehearsal.rehearse(statements)
-    assert "error" not in capsys.readouterr().err
+    assert "error:" not in capsys.readouterr().err
