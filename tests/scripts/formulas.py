@@ -27,6 +27,9 @@ CONNECTIVES = {
 }
 """How loosely each binds, and what it means."""
 
+MOST_CASES = 32
+"""The joint values of a formula's quantified features. With more, a few statements take most of a run."""
+
 
 @dataclass(frozen=True, eq=False)
 class Formula:
@@ -180,6 +183,10 @@ def _quantified(script, body):
     read = {name for model in body.models for name in model.names}
     candidates = [name for name in grid.names if name in read or name not in grid.binned]
     names = random.sample(candidates, min(len(candidates), random.choice([1, 1, 2, 3])))
+    while math.prod(len(grid.features[n].observable) for n in body.quantified.union(names)) > MOST_CASES:
+        names.pop()
+        if not names:
+            return body
     word = random.choice(["exists", "forall"])
     truth, ranges = body.truth ^ (word == "forall"), body.ranges
     for name in names:

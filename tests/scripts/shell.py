@@ -12,6 +12,7 @@ import pytest
 import kcshell_check
 from kcshell.api import data
 from kcshell.compiler.building.approximation import Approximator
+from kcshell.compiler.characteristic_function import spectrum
 from kcshell.reasoning.explaining import short_rules
 from kcshell.reasoning.solving import sampling
 from kcshell.reasoning.solving.counting import evaluation
@@ -75,6 +76,7 @@ def open_shell(seed, folder, route):
         patch.setattr(os, "sched_getaffinity", lambda _: {0}, raising=False)
         patch.setattr(sampling, "_BATCH_CELLS", 200_000)
         patch.setattr(short_rules, "_DRAWS", 3000)
+        patch.setattr(spectrum, "_JOB_WORK", 2_000_000)  # a job reads the clock once
         if route != "shortcuts":  # a rough guide is quick, and steers the merging badly
             patch.setattr(Approximator, "_base_points", 32)
             patch.setattr(evaluation, "_SAMPLES", 5000)
