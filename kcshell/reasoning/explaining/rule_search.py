@@ -10,8 +10,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from kcshell.arrays import Bools, Floats, Indices
+from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.budget import Budget
+from kcshell.jit import kernel
 from kcshell.models.features import Feature
 from kcshell.reasoning.results import Condition
 
@@ -36,6 +37,17 @@ class _Candidate(NamedTuple):
     tests: _Tests
 
 
+@kernel
+def _tally(codes: Indices, kinds: Indices, inside: Bools, width: int) -> Ints:
+    """The rows `inside`, counted by [place, value, kind]. A kind is 2 if covered already, plus 1 if a hit."""
+    counts = np.zeros((codes.shape[1], width, 4), np.int64)
+    for row in range(len(codes)):
+        if inside[row]:
+            for place in range(codes.shape[1]):
+                counts[place, codes[row, place], kinds[row]] += 1
+    return counts
+
+
 class RuleSearch:
     """`codes[row, place]` is a value's position, or -1, which passes no test.
 
@@ -55,9 +67,9 @@ class RuleSearch:
         self._features, self._event, self._budget = features, event, budget
         self._precision, self._caution = precision, caution
         self._width = width = 1 + max(feature.arity for feature in features)
-        budget.reserve(28 * codes.size + 400 * width * len(features), "the search for short rules")
-        self._codes = np.asfortranarray(codes % width)
-        self._slots = 4 * (np.ascontiguousarray(self._codes) + width * np.arange(len(features)))
+        budget.reserve(12 * codes.size + 400 * width * len(features), "the search for short rules")
+        self._codes = np.ascontiguousarray(codes % width, np.int32)
+        self._columns = np.asfortranarray(self._codes)
         self._covered = np.zeros(len(event), np.bool_)
         self._rejected: list[tuple[int, int]] = []  # by their hits and misses, which other spellings share
         self._prices = _PRICES * min(precision / max(1 - precision, 1e-9), 100)
@@ -102,12 +114,12 @@ class RuleSearch:
         )
 
     def _best(self, longest: int) -> _Candidate:
-        kinds = 2 * self._covered + self._event
-        cells, before = self._slots + kinds[:, None], np.bincount(kinds, minlength=4)
+        kinds = (2 * self._covered + self._event).astype(np.int32)
+        before = np.bincount(kinds, minlength=4)
         spare = (1 - self._precision) * before[3] - self._precision * before[2]
         best, beam = _Candidate(0, frozenset()), [_Tests()]
         for _ in range(min(longest, 2 * len(self._features))):
-            grown = [self._grown(tests, cells, spare, best.worth) for tests in beam]
+            grown = [self._grown(tests, kinds, spare, best.worth) for tests in beam]
             best = max([best, *(c for each in grown for c in each[0])], key=lambda c: c.worth)
             beam = []
             for ranking in range(1, 1 + len(_PRICES) + len(_PRIOR_SHARES)):
@@ -115,7 +127,7 @@ class RuleSearch:
                 beam += [distinct[worth] for worth in sorted(distinct)[-_KEPT_PER_RANKING:]]
         while best.tests:
             fewer = map(frozenset, combinations(sorted(best.tests), len(best.tests) - 1))
-            found = [c for tests in fewer for c in self._grown(tests, cells, spare, best.worth)[0]]
+            found = [c for tests in fewer for c in self._grown(tests, kinds, spare, best.worth)[0]]
             if not found:
                 break
             best = max(found, key=lambda c: c.worth)
@@ -126,15 +138,14 @@ class RuleSearch:
         for place, values in tests:
             marks = np.zeros(self._width, np.bool_)
             marks[list(values)] = True
-            inside &= marks.take(self._codes[:, place])
+            inside &= marks.take(self._columns[:, place])
         return inside
 
-    def _grown(self, tests: _Tests, cells: Indices, spare: float, record: float) -> list[list[_Candidate]]:
+    def _grown(self, tests: _Tests, kinds: Indices, spare: float, record: float) -> list[list[_Candidate]]:
         """With one more test, and new hits above the `record`: the best rule, then those by each ranking."""
         self._budget.check()
-        size, level = 4 * self._width * len(self._features), self._precision
-        counts = np.bincount(cells.compress(self._inside(tests), axis=0).ravel(), minlength=size)
-        counts = counts.reshape(-1, self._width, 4)[self._places]
+        level = self._precision
+        counts = _tally(self._codes, kinds, self._inside(tests), self._width)[self._places]
         counts[:, -1] = 0
         totals = counts.sum(axis=2)
         rates = np.where(
@@ -162,7 +173,7 @@ class RuleSearch:
 
         narrower = useful & (hits + misses < totals.sum(axis=1, keepdims=True))
         rankings = [gains - price * misses for price in self._prices]
-        rankings += [gains / (gains + misses + share * len(cells)) for share in _PRIOR_SHARES]
+        rankings += [gains / (gains + misses + share * len(kinds)) for share in _PRIOR_SHARES]
         return [
             best(gains, useful & precise, 1),
             *(best(each, narrower, _KEPT_PER_RANKING) for each in rankings),
