@@ -38,6 +38,7 @@ class Evaluation(Displayed):
     A measure that does not apply is None, and a note says why. `intervals` are by the measure's name.
     `curves` has ROC curves by label, and `reliability` has rows of (predicted, observed, rows).
     `best_threshold` is a posterior of `label` or, for a scorecard, a cutoff.
+    `about` has the model and the rows that a certificate of the accuracy states. It is not saved.
     """
 
     accuracy: float
@@ -60,6 +61,7 @@ class Evaluation(Displayed):
     cost: float | None = None
     best_cost: float | None = None
     best_threshold: float | None = None
+    about: tuple[Classifier, Table] | None = field(default=None, repr=False, compare=False)
 
     @property
     def baseline(self) -> float:
@@ -110,6 +112,7 @@ def evaluate(
     if strange := labels[len(model.labels) :]:
         notes.append(f'the model has no label "{strange[0]}", so it is wrong on every row that has it')
     found = _judge(model.target, labels, actual, _decide(model, table, budget), criteria, notes)
+    found = replace(found, about=(model, table))
     return _with_overlap(found, table, model.training, ", or use --folds" * bool(model.recipe))
 
 
