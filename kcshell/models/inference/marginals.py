@@ -30,10 +30,12 @@ def marginal(network: Network, keep: Sequence[str], target: str | None, budget: 
     arities = {variable.name: variable.feature.arity for variable in variables}
     hidden = frozenset(arities).difference(wanted)
     summing = _Marginaliser({name: arities[name] for name in keep}, target, hidden, arities, budget)
-    components = connected_components([variable.family for variable in variables], hidden)
-    parts = [[variables[i] for i in component] for component in components]
-    summing.reserve_logs(*({name for v in part for name in v.family} - hidden for part in parts))
-    return tuple(factor for part in parts for factor in summing.factors(part))
+    touched = [variable for variable in variables if not hidden.isdisjoint(variable.family)]
+    components = connected_components([variable.family for variable in touched], hidden)
+    parts = {touched[component[0]]: [touched[i] for i in component] for component in components}
+    summing.reserve_logs(*({name for v in part for name in v.family} - hidden for part in parts.values()))
+    made = {variable: summing.factors(parts[variable]) if variable in parts else [] for variable in touched}
+    return tuple(f for v in variables for f in (made[v] if v in made else [own_factor(v, target)]))
 
 
 @dataclass(frozen=True)
