@@ -199,7 +199,8 @@ def figure(session: Session, field: Field, text: str) -> Expression:
     if isinstance(value, Quantity):
         return Figure(text, value)
     if (number := _number(value)) is not None:
-        return Figure(text, number, field.doubt)
+        about = getattr(field.result.value, "about", None) if field.path == ("accuracy",) else None
+        return Figure(text, number, field.doubt, about)
     if isinstance(value, str | bool):
         return Figure(text, value if isinstance(value, str) else str(value).lower(), field.doubt)
     if value is None or isinstance(value, float):
