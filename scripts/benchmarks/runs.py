@@ -2,8 +2,8 @@
 
 import io
 import multiprocessing
+import os
 import resource
-import signal
 import tempfile
 import time
 from collections.abc import Callable
@@ -25,7 +25,6 @@ from scripts.benchmarks.workloads import Workload
 
 MET, UNMET, KILLED, UNPREPARED = "met", "UNMET", "KILLED", "no setup"
 
-_MOST_TRIES = 4
 _STALLED = 30
 """A fork that is silent for so many times its patience is taken to be stuck."""
 
@@ -43,7 +42,6 @@ class Run:
     seconds: float = 0.0
     processor_seconds: float = 0.0
     megabytes: float = 0.0
-    loading: float = 0.0
 
 
 def _shell(job: Job, workload: Workload, timeout: float) -> kc.Shell:
@@ -138,34 +136,34 @@ def run_here(prepare: Callable[[], Work], ready: Callable[[], None] = lambda: No
             outcome = work()
         seconds, processor_seconds = time.perf_counter() - start, _processor_time() - processor_start
         own = max(1 - sum(loads) / seconds, 1e-6)
-        return Run(outcome, own * seconds, own * processor_seconds, _peak() - peak, sum(loads))
+        return Run(outcome, own * seconds, own * processor_seconds, _peak() - peak)
 
 
 def run_apart(prepare: Callable[[], Work], timeout: float, patience: float | None = None) -> Run:
     """Run in a fork, which has its own peak memory and leaves nothing cached.
 
-    It is killed after `patience` seconds of processor time. A run that had to compile kernels lost some
-    of its budget to that, and is repeated.
+    It is killed after `patience` seconds of processor time, which is read from /proc, so this needs Linux.
     """
-    for _ in range(_MOST_TRIES):
-        if (run := _forked(prepare, patience or 2 * timeout + 5)).loading < timeout / 5:
-            break
-    return run
-
-
-def _forked(prepare: Callable[[], Work], patience: float) -> Run:
+    patience = patience or 2 * timeout + 5
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
 
-    def ready() -> None:
-        signal.setitimer(signal.ITIMER_PROF, patience)  # its signal ends the process
-        sender.send(None)
+    def used() -> float:
+        """Read from outside, since a timer in the fork would coarsen its processor clock."""
+        fields = Path(f"/proc/{process.pid}/stat").read_text("utf-8").rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def answers(seconds: float) -> bool:
+        limit, stalled = used() + seconds, time.monotonic() + _STALLED * seconds
+        while not receiver.poll(0.05):
+            if used() > limit or time.monotonic() > stalled:
+                return False
+        return True
 
     def report(folder: str) -> None:
         tempfile.tempdir = folder
         try:
-            signal.setitimer(signal.ITIMER_PROF, patience + 5)
-            sender.send(run_here(prepare, ready))
+            sender.send(run_here(prepare, lambda: sender.send(None)))
         except Exception as error:
             sender.send(Run(f"{type(error).__name__}: {error}"))
 
@@ -173,16 +171,14 @@ def _forked(prepare: Callable[[], Work], patience: float) -> Run:
         process = context.Process(target=report, args=[folder])
         process.start()
         sender.close()
-        outcome = Run(UNPREPARED)
         try:
-            while receiver.poll(_STALLED * patience):
-                if (run := receiver.recv()) is not None:
-                    return run
-                outcome = Run(KILLED, patience, patience)
-            return Run("stalled")
+            if not answers(patience + 5):
+                return Run(UNPREPARED)
+            if (failure := receiver.recv()) is not None:
+                return failure
+            return receiver.recv() if answers(patience) else Run(KILLED, patience, patience)
         except EOFError:
-            process.join()
-            return outcome if process.exitcode == -signal.SIGPROF else Run("crashed")
+            return Run("crashed")
         finally:
             process.kill()
             process.join()
