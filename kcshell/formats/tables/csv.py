@@ -109,6 +109,8 @@ def _dialect(sample: str, separator: str | None = None) -> tuple[str, str]:
     It is shown quoted cells as "x", since it would split them too. The candidates are the usual
     separators in the sample or, if it has none, a space if every line has one.
     """
+    from clevercsv import Detector, Error
+
     separator = _NAMED.get(separator, separator) if separator is not None else None
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         raise KcshellError(
@@ -118,10 +120,6 @@ def _dialect(sample: str, separator: str | None = None) -> tuple[str, str]:
     sample = "\n".join(lines)[:SAMPLE_CHARACTERS]
     usual = [mark for mark in SEPARATORS if mark in sample]
     candidates = separator or usual or {" "}.intersection(*filter(None, lines))
-    if candidates == [","] and "'" not in sample and "\0" not in sample:  # there is nothing to choose
-        return ",", '"'
-    from clevercsv import Detector, Error  # it is slow to import
-
     try:
         found = Detector().detect(sample, delimiters=candidates)
     except Error as error:
