@@ -148,7 +148,8 @@ def test_no_kind_of_value_leaks(absent, values):
         *("recourse m, x --to b --free salary, town", "recourse m, few --to a --free salary"),
         *('sdp m, x with {salary="?"} --under part', "sdp m, few", "shap m, few", "why m, x --complete"),
         *("flip m, few --given sex == f", "proxies m, sex", "fairness y, sex --label a --under d"),
-        *("posterior m", "mpe m", "evaluate m, part --likelihood", "rules m == a --under part"),
+        *("evaluate m, part", "evaluate m, part; v = v.accuracy", "posterior m", "mpe m"),
+        *("evaluate m, part --likelihood", "rules m == a --under part"),
     ],
 )
 def test_an_answer_holds_no_row_that_it_is_not_about(question):

@@ -15,6 +15,7 @@ import numpy as np
 from kcshell.arrays import Indices
 from kcshell.budget import Budget
 from kcshell.models.classifier import Classifier
+from kcshell.models.evaluation import Evaluation
 from kcshell.models.features import Feature
 from kcshell.models.learning.training import Encoded, TrainingSet, training_set
 from kcshell.models.network import Network, Variable
@@ -25,6 +26,7 @@ from kcshell.reasoning.auditing.attributions import Attribution
 from kcshell.reasoning.auditing.results import NearestRow
 from kcshell.reasoning.compiled import Compilation, DiagramFormula, GeneratorObdd
 from kcshell.reasoning.formulas import Member
+from kcshell.reasoning.queries.arithmetic import Figure
 from kcshell.reasoning.results import Answer, Condition, Flip, Quantity, Verdict, Witness
 from kcshell.structures.scores.families import Families
 from kcshell.structures.scores.local import Origin
@@ -110,7 +112,7 @@ class Redaction:
                     names.update(value.recipe.features or ())
                 recipe = value.recipe and _recipe_over(value.recipe, names)
                 return replace(value, recipe=recipe, training=None if self._alone else value.training)
-            case Verdict() | Quantity() if value.about:
+            case Verdict() | Quantity() | Evaluation() | Figure() if value.about:
                 value = replace(value, about=None)
             case Origin():
                 data, recipe = _counted(training_set(value.table, value.recipe, self._budget), value.recipe)

@@ -132,7 +132,7 @@ SCHEMA = {
     "comparison": Record(answers.ComparisonVerdict, f"{_VERDICT} -relation"),
     "assertion": Record(answers.Assertion, f"{_VERDICT} evidence name relation"),
     "relation": Record(arithmetic.Relation, "left symbol right sides"),
-    "figure": Record(arithmetic.Figure, "text value doubt"),
+    "figure": Record(arithmetic.Figure, "text value doubt -about"),
     "operation": Record(arithmetic.Operation, "text symbols operands"),
     "robustness": Record(results.Robustness, f"{_VERDICT} radius distances"),
     "property": Record(
@@ -168,7 +168,7 @@ SCHEMA = {
     "evaluation": Record(
         evaluation.Evaluation,
         "accuracy labels confusion unknown notes unknown_rows seen_rows label auc log_loss brier calibration "
-        "intervals confidence curves reliability cost best_cost best_threshold",
+        "intervals confidence curves reliability cost best_cost best_threshold -about",
     ),
     "likelihood": Record(likelihood.Likelihood, "logs missing unknown absent confidence draws notes"),
     "instances": Record(results.Instances, f"{_TABLE} complete met under ignored method"),
