@@ -9,6 +9,7 @@ import pytest
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
+from kcshell.reasoning.queries import quantities
 from kcshell.shell.interpreter import Interpreter, Stop
 from kcshell.shell.output.terminal import Terminal
 from kcshell.shell.session import Session
@@ -100,3 +101,9 @@ def test_a_statement_that_is_cut_short_says_so_and_leaves_the_session_whole(run,
         assert "error" not in answer or "budget" in answer["error"] or "memory" in answer["error"]
     run(SETUP)
     assert again() == whole
+
+
+def test_draws_alone_do_not_count_under_contradictory_assumptions(run, monkeypatch):
+    monkeypatch.setattr(quantities, "_proving", lambda budget: budget.within(-1))
+    status, answer = run("count m == yes --given m == yes & m == no --eps 0.5 --confidence 0.99")
+    assert (status, "contradictory" in answer["error"]) == (2, True)

@@ -275,6 +275,8 @@ def _count(query: CountQuery, precision: Precision, allowance: Allowance, budget
     lower, upper, least = *known, 0
     try:
         lower, upper = ends(refine(task))
+        if task.estimate and not task.estimate.hits:  # no draw shows that some input is allowed
+            require_consistent(given, budget)
         if task.bounds:
             case, total = conditional()
             if (rest := case.rest) is None:
@@ -285,6 +287,7 @@ def _count(query: CountQuery, precision: Precision, allowance: Allowance, budget
                 least, total = ends(refine(counting(lambda _: rest, relative(wanted.eps), wanted)))
     except BudgetError as error:
         task.bounds, task.failure = (), str(error)
+        task.estimate = task.estimate if task.estimate and task.estimate.hits else None
     if not total:
         raise KcshellError(UNKNOWN_ONLY)
     lower, upper = max(lower, known[0]), min(upper, total, known[1])
