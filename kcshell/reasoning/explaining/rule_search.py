@@ -24,7 +24,8 @@ _PRIOR_SHARES = (0.002, 0.02)
 
 _KEPT_PER_RANKING = 4
 _LEAST_GAIN = 0.001
-_MOST_REJECTED = 12
+_MOST_REJECTED = 36
+"""The best of many narrow rules is often so by chance, and most of those fail their proof."""
 
 R = TypeVar("R")
 
