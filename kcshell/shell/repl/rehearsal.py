@@ -23,6 +23,7 @@ WIDE = "d = load wide.csv; m = learn tan d --class y; n = learn nb d --class y"
 FIRST = (
     "why m, d[7]; prob m == approve; independent m, sex; count m == approve",
     f"{WIDE}; c = compile m == 1 --eps 0.01; prob c; count c; why m, d[7]; equiv m, n; sat c",
+    f"{WIDE}; c = compile m == 1 --eps 0.01; assume x0 == 1 => x1 == 0; prob c --given x2 == 1; sat c",
     "fairness m, sex --label approve --under d; proxies m, sex; implies history == default, m == refuse",
     "monotone m, income --label approve; rules m == refuse --under d --limit 3",
     "r = why m, d[3]; plot r; adverse m, d[0:20] --label approve; compile m == approve",
@@ -30,6 +31,7 @@ FIRST = (
     "n = repair m, d --ignore sex --label approve --increasing income; diff m, n --under d; diff m, n",
     f"{WIDE}; prob m == 1; count m == 1; diff m, n; prob m == 1 --given x0 == 1; independent m, x0",
     f"{WIDE}; flip m, d[7]; why m, d[7] --smallest; shap m, d[7]; monotone m, x0 --label 1",
+    f"{WIDE}; why m, d[7] --all --limit 3; necessary m, d[7]; relevant m, d[7]",
 )
 """What people ask first, in about that order. The examples of every command follow."""
 
