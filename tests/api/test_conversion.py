@@ -224,3 +224,16 @@ def test_a_classifier_of_pyagrum_from_a_trained_network(label):
     ours = np.array(decided(kc.convert(source), rows))
     assert set(ours) == {"no", "yes"}
     assert (ours == label if label else ours).tolist() == source.predict(rows).tolist()
+
+
+def test_a_subclass_converts_only_if_it_predicts_as_its_library_does():
+    class Named(BernoulliNB):
+        pass
+
+    class Contrary(BernoulliNB):
+        def predict(self, rows):
+            return 1 - super().predict(rows)
+
+    assert kc.convert(Named().fit([[0], [1]], [0, 1])).labels == ("0", "1")
+    with pytest.raises(kc.KcshellError, match="Contrary does not convert"):
+        kc.convert(Contrary().fit([[0], [1]], [0, 1]))

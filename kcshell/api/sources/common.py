@@ -1,5 +1,6 @@
 """What every conversion needs: to recognise an object, and to check the network read from it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,13 +13,18 @@ from kcshell.formats.networks.checks import NEAR, ROUNDING
 from kcshell.models.features import Feature
 from kcshell.models.network import Network, Variable
 
+_PREDICTING = re.compile("predict|decision_function|joint_log_likelihood")
+
 
 def is_a(value: object, library: str, name: str) -> bool:
-    """`isinstance`, without importing the library."""
-    return any(
-        (kind.__module__.partition(".")[0].lower(), kind.__name__) == (library, name)
-        for kind in type(value).__mro__
-    )
+    """`isinstance`, without importing the library, unless a class from elsewhere predicts in its own way."""
+    for kind in type(value).__mro__:
+        own = kind.__module__.partition(".")[0].lower() == library
+        if own and kind.__name__ == name:
+            return True
+        if not own and any(_PREDICTING.search(attribute) for attribute in vars(kind)):
+            return False
+    return False
 
 
 def check_distinct(names: Iterable[str], what: str) -> None:
