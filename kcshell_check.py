@@ -1,7 +1,8 @@
 """Checks a kcshell certificate, without trusting kcshell.
 
-This file stands alone. It needs only Python's standard library, computes in integers and fractions, and
-searches for nothing. docs/certificates.md states the format and why each rule is sound. The parts, in order:
+This file stands alone. It needs only Python's standard library, computes in integers, fractions and
+decimals that are rounded up, and searches for nothing. docs/certificates.md states the format and why each
+rule is sound. The parts, in order:
 
 1. tables, and variable elimination (Dechter, 1999);
 2. models, whose integer scores are held against the logarithms of their probabilities;
@@ -25,12 +26,13 @@ import signal
 import sys
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, Context, Decimal, localcontext
 from fractions import Fraction
 from functools import cache, cached_property, partial, reduce
 from graphlib import TopologicalSorter
-from itertools import pairwise, product
+from itertools import compress, pairwise, product
 from operator import add, eq, ge, gt, le, lt, mul, ne, sub, truediv
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -592,18 +594,13 @@ class Question:
                 pending += self.gates[number][1] if self.gates[number][0] == "and" else ()
         return sorted(needed)
 
-    def evaluate(self, cone: list[int], atom: Callable[[int], bool | None]) -> set[int]:
-        """The literals that are true, in three-valued logic, given the truth of the tests and comparisons."""
+    def evaluate(self, cone: list[int], atom: Callable[[int], bool]) -> set[int]:
+        """The literals that are true, given the truth of the tests and comparisons."""
         Work.spend(len(cone))
         true: set[int] = set()
         for number in cone:
             kind, parts, *_ = self.gates[number]
-            if kind != "and":
-                truth = atom(number)
-            else:
-                truth = True if true.issuperset(parts) else False if any(~p in true for p in parts) else None
-            if truth is not None:
-                true.add(number if truth else ~number)
+            true.add(number if (true.issuperset(parts) if kind == "and" else atom(number)) else ~number)
         return true
 
     def as_sum(self, number: int) -> Comparison:
@@ -769,29 +766,37 @@ def greatest(
     return total + sum(max(table.entries.values()) for table in rest)
 
 
-Paths = tuple[int, tuple[int, ...], tuple[int, ...]]
-"""A set of partial inputs: their total weight, and the least and the greatest that they add to each sum."""
+Paths = tuple[list[Any], list[int]]
+"""A set of partial inputs. The first list has their total weight, and with a temperature T, for each sum, at
+least their total of weight * exp(-sum / T). The second has the least that they add to each sum."""
 Edge = tuple[int, int, Paths]
 """A value, the block that it leads to, and itself as a path."""
 
 
+@contextmanager
+def rounding_up() -> Iterator[None]:
+    with localcontext(Context(19, ROUND_CEILING, MIN_EMIN, MAX_EMAX)):
+        yield
+
+
+def single(temperature: int, weight: int, sums: list[int]) -> Paths:
+    """`exp` alone rounds to the nearest decimal, so the next one up is taken."""
+    powers = [(Decimal(-s) / temperature).exp().next_plus() for s in sums if temperature]
+    return [weight, *(weight * power for power in powers)], sums
+
+
 def extend(a: Paths, b: Paths) -> Paths:
-    return a[0] * b[0], tuple(map(add, a[1], b[1])), tuple(map(add, a[2], b[2]))
+    return [*map(mul, a[0], b[0])], [*map(add, a[1], b[1])]
 
 
 def merge(a: Paths, b: Paths) -> Paths:
-    return a[0] + b[0], tuple(map(min, a[1], b[1])), tuple(map(max, a[2], b[2]))
+    return [*map(add, a[0], b[0])], [x if x < y else y for x, y in zip(a[1], b[1])]  # noqa: B905
 
 
-def sign(low: int, least: int, high: int, most: int) -> bool | None:
-    """Whether every total of a prefix and a suffix is at least zero, or none is."""
-    return True if low + least >= 0 else False if high + most < 0 else None
-
-
-def trellis(order: list[Variable], allowed: Allowed, groups: list[list[Table]]) -> list[list[list[Edge]]]:
+def trellis(order: Json, allowed: Allowed, groups: list[list[Table]], path: Any) -> list[list[list[Edge]]]:
     """The edges of each level's blocks. A block is a joint value of the variables that later tables need.
 
-    The first group of tables multiplies to the weight, and each other group adds to one sum.
+    The first group of tables multiplies to the weight, and each other adds to a sum and to its negation.
     """
     last = {v: level for level, v in enumerate(distinct(order, (str, tuple)))}
     levels = dict(last)
@@ -813,11 +818,12 @@ def trellis(order: list[Variable], allowed: Allowed, groups: list[list[Table]]) 
             point = dict(zip(scope, (*block, value), strict=True))
             target = blocks.setdefault(tuple(point[v] for v in frontier), len(blocks))
             factors, *terms = ([table.at(point) for table in tables] for tables in due[level])
-            sums = tuple(map(sum, terms))
-            edges[-1][row].append((value, target, (math.prod(factors), sums, sums)))
+            sums = [sign * sum(entries) for entries in terms for sign in (1, -1)]
+            edges[-1][row].append((value, target, path(math.prod(factors), sums)))
     return edges
 
 
+@rounding_up()
 def weigh(
     question: Question, targets: list[int], box: Box, weights: list[Table], diagram: Json
 ) -> list[tuple[int, int]]:
@@ -827,49 +833,58 @@ def weigh(
     suffix can alter a target.
     """
     allowed, cone = cache(partial(question.allowed, box)), question.cone(targets)
-    settled: dict[int, bool | None] = {}
+    settled: list[int] = []
     tracked: dict[int, Comparison] = {}
     for number in cone:
         kind, first, *rest = question.gates[number]
         if kind == "in" and len(bits := {rest[0] >> i & 1 for i in allowed(first)}) == 1:
-            settled[number] = 1 in bits
+            settled.append(number if 1 in bits else ~number)
         elif kind != "and":
             tracked[number] = question.as_sum(number)
+    literals = [literal for number in tracked for literal in (number, ~number)]  # each has its own sum
+
+    def most_weight(sure: tuple[bool, ...], weight: int, moments: Sequence[Decimal] = ()) -> dict[int, int]:
+        """For each literal, the most that some inputs can weigh where it is true (Chernoff, 1952)."""
+        Work.spend(len(cone))
+        most = {~literal: int(min(bound, weight)) for literal, bound in zip(literals, moments, strict=False)}
+        most |= {~literal: 0 for literal in (*settled, *compress(literals, sure))}
+        for n in cone:
+            kind, parts, *_ = question.gates[n]
+            if kind == "and":
+                most[n] = min((most.get(part, weight) for part in parts), default=weight)
+                most[~n] = min(sum(most.get(~part, weight) for part in parts), weight)
+        return {literal: most.get(literal, weight) for target in targets for literal in (target, ~target)}
 
     @cache
-    def judge(truths: tuple[bool | None, ...]) -> tuple[bool | None, ...]:
-        true = question.evaluate(cone, (settled | dict(zip(tracked, truths, strict=True))).__getitem__)
-        return tuple(True if target in true else False if ~target in true else None for target in targets)
+    def decisive(sure: tuple[bool, ...]) -> bool:
+        return 2 * sum((most := most_weight(sure, 1)).values()) == len(most)
 
-    order, zeros = [*map(variable, diagram["order"])], (0,) * len(tracked)
-    edges = trellis(order, allowed, [weights, *(comparison.tables for comparison in tracked.values())])
+    order, path = [*map(variable, diagram["order"])], partial(single, whole(diagram.get("temperature", 0), 0))
+    edges = trellis(order, allowed, [weights, *(comparison.tables for comparison in tracked.values())], path)
     require(edges, "a diagram has no levels")
-    suffixes: list[list[Paths]] = [[(1, zeros, zeros)]]
-    for rows in reversed(edges[1:]):
+    suffixes = [[path(1, [0] * len(literals))]]
+    for rows in reversed(edges):
         after = suffixes[-1]
         suffixes.append([reduce(merge, (extend(edge, after[to]) for _, to, edge in row)) for row in rows])
-    start = tuple(comparison.constant for comparison in tracked.values())
-    nodes: dict[tuple[Json, int], Paths] = {(0, 0): (1, start, start)}
-    totals: Counter[tuple[bool | None, ...]] = Counter()
+    total, most = suffixes.pop()[0][0][0], Counter[int]()
+    nodes = {(0, 0): path(1, [s for each in tracked.values() for s in (each.constant, -each.constant - 1)])}
     for layer, rows, after in zip(diagram["layers"], edges, reversed(suffixes), strict=True):
         Work.spend(len(nodes) * len(rows[0]) * (1 + len(tracked)))
-        previous, nodes = nodes, {}
-        ended: Counter[tuple[tuple[bool | None, ...], int]] = Counter()
+        previous, nodes, needs = nodes, {}, [[-s for s in least] for _, least in after]
+        ended: Counter[tuple[tuple[bool, ...], int]] = Counter()
         for (node, block), prefixes in previous.items():
             for value, to, edge in rows[block]:
-                weight, low, high = paths = extend(prefixes, edge)
-                truths = judge(tuple(map(sign, low, after[to][1], high, after[to][2])))
-                if None not in truths or (child := layer[node][value]) is None:
-                    ended[truths, to] += weight
-                elif weight:
+                weighed, least = paths = extend(prefixes, edge)
+                if decisive(sure := tuple(map(ge, least, needs[to]))):
+                    ended[sure, to] += weighed[0]
+                elif rows is edges[-1] or (child := layer[node][value]) is None:
+                    weight, *moments = extend(paths, after[to])[0]
+                    most.update(most_weight(sure, weight, moments))
+                elif weighed[0]:
                     nodes[child, to] = merge(other, paths) if (other := nodes.get((child, to))) else paths
-        for (truths, to), weight in ended.items():
-            totals[truths] += weight * after[to][0]
-    totals[(None,) * len(targets)] += sum(weight for weight, _, _ in nodes.values())
-    return [
-        (sum(w for t, w in totals.items() if t[i]), sum(w for t, w in totals.items() if t[i] is not False))
-        for i in range(len(targets))
-    ]
+        for (sure, to), weight in ended.items():
+            most.update(most_weight(sure, weight * after[to][0][0]))
+    return [(total - most[~target], most[target]) for target in targets]
 
 
 # 5. Claims

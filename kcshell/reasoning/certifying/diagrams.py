@@ -33,7 +33,7 @@ from kcshell.compiler.trellis import Measure, Trellis, build_trellis
 from kcshell.compiler.variable_order import VariableOrder
 from kcshell.errors import BudgetError
 from kcshell.models.factors import Factor
-from kcshell.models.sums import SURE, Comparison, Term, add
+from kcshell.models.sums import FAR, SURE, Comparison, Term, add
 from kcshell.reasoning.certifying.circuits import Box, Circuit, Json, gate_of, positions_in
 from kcshell.reasoning.queries.arithmetic import Ends
 
@@ -42,6 +42,9 @@ Weights = tuple[tuple[str, ...], Floats]
 
 Conjunction = frozenset[int]
 """Literals of comparisons."""
+
+_Totals = dict[tuple[int, int], Any]
+"""By a target's place and 0 or 1, a lower or an upper bound on its weight. One that is absent is exactly 0."""
 
 _FALSE, _TRUE, _OPEN, _IDLE = range(4)
 """The truth of a gate on a prefix. An idle one no longer bears on any target."""
@@ -69,6 +72,7 @@ class Sweep(NamedTuple):
     """
 
     layers: list[Indices]
+    temperature: int
     shares: list[Ends]
     steps: int
 
@@ -77,7 +81,8 @@ class Sweep(NamedTuple):
 class _States:
     """Per state: its block, its weight, and per tracked gate its least and greatest sums.
 
-    `nodes` has its place in each exact diagram.
+    `nodes` has its place in each exact diagram. With a temperature T, `soft` has the log of the mean of
+    exp(sum / T) for each tracked gate, and then that of exp(-sum / T). Times T, those are soft extremes.
     """
 
     blocks: Indices
@@ -85,6 +90,7 @@ class _States:
     lows: Ints
     highs: Ints
     nodes: Indices
+    soft: Floats
 
     def __getitem__(self, rows: Ints) -> "_States":
         return _States(*(part.take(rows, axis=0) for part in vars(self).values()))
@@ -94,12 +100,17 @@ class _States:
         ordered = self[np.argsort(numbers, kind="stable")]
         sizes = np.bincount(numbers)
         firsts = sizes.cumsum() - sizes
+        mass, soft = np.add.reduceat(ordered.mass, firsts), np.maximum.reduceat(ordered.soft, firsts)
+        if soft.size:
+            parts = ordered.mass[:, None] * np.exp(ordered.soft - soft.repeat(sizes, axis=0))
+            soft += np.log(np.add.reduceat(parts, firsts) / mass[:, None])
         return _States(
             ordered.blocks[firsts],
-            np.add.reduceat(ordered.mass, firsts),
+            mass,
             np.minimum.reduceat(ordered.lows, firsts),
             np.maximum.reduceat(ordered.highs, firsts),
             ordered.nodes[firsts],
+            soft,
         )
 
 
@@ -123,11 +134,19 @@ class _Merger:
         )
         self.estimates = [*budget.metered(each, lambda e: sum(g.nbytes for g in e.grids), "the estimates")]
         self.pairs = np.array([(c, literals.index(n)) for c, part in enumerate(conjunctions) for n in part])
+        self.density = 0.0
+        for estimate, start in zip(self.estimates, own.start.tolist(), strict=True):
+            curve, (origin, fineness) = estimate.grids[0][0, 0], estimate.scales[0][0]
+            place = (start - origin) * fineness
+            self.density += np.interp(place, np.arange(len(curve)), np.gradient(curve)) * fineness
 
-    def groups(self, level: int, states: _States, truths: Indices, price: float) -> Indices:
+    def groups(self, level: int, states: _States, truths: Indices, price: float, temperature: int) -> Indices:
         order = np.argsort(states.blocks, kind="stable")
         starts = np.searchsorted(states.blocks[order], np.arange(self.widths[level] + 1))
         lows, highs = states.lows[:, self.columns], states.highs[:, self.columns]
+        if temperature:
+            rising, falling = np.hsplit((states.soft * temperature).astype(np.int64), 2)
+            lows, highs = -falling[:, self.columns], rising[:, self.columns]
         sums = (
             np.where(self.negated, -highs, lows)
             if self.rounding == DOWN
@@ -287,7 +306,26 @@ class Sweeper:
             self._mergers[guide] = _Merger(guide, self.columns, self.trellis, self.budget)
         return self._mergers[guide]
 
-    def _expanded(self, level: int, states: _States, exact: Mapping[int, Diagram]) -> _States:
+    def temperature(self, guide: Guide, cost: float) -> int:
+        """One for a sweep whose nodes cost about this in all, or 0 where Chernoff's bound is of no use.
+
+        The bound loses about the temperature times the density of the sums at zero, and merging loses less as
+        the temperature rises. The shares of the cost that balance them were found by trial.
+        """
+        if not guide.conjunctions or self._span >= FAR:
+            return 0
+        merger = self._merger(guide)
+        loss = cost * (0.07 if len(merger.columns) == 1 else 0.55)
+        temperature = min(loss / max(merger.density, 1e-100), self._span)
+        return int(temperature) if temperature > max(self._span * 1e-9, 1) else 0
+
+    @cached_property
+    def _span(self) -> float:
+        """At least the magnitude of any partial sum."""
+        layers = (self.trellis.start, *self.trellis.weights)
+        return sum(float(np.abs(layer[..., :-1]).max(initial=0)) for layer in layers)
+
+    def _expanded(self, level: int, states: _States, exact: Mapping[int, Diagram], temperature: int) -> _States:
         """One state for each edge."""
         trellis, arity = self.trellis, self.layout.arities[level]
         weights = trellis.weights[level][states.blocks]
@@ -301,13 +339,19 @@ class Sweeper:
             mass = np.repeat(states.mass // arity, arity)
         else:
             mass = (states.mass[:, None] * trellis.chances[level][states.blocks, :, 0]).ravel()
-        return _States(trellis.targets[level][states.blocks].ravel(), mass, lows, highs, nodes)
+        soft = np.empty((len(mass), 0))
+        if temperature:  # a weight that has underflowed may still matter there
+            mass = np.maximum(mass, 1e-300)
+            soft = states.soft[:, None] + _exponents(trellis.weights[level], temperature)[states.blocks]
+            soft = soft.reshape(len(mass), -1)
+        return _States(trellis.targets[level][states.blocks].ravel(), mass, lows, highs, nodes, soft)
 
     def sweep(
         self,
         exact: Mapping[int, Diagram],
         guide: Guide | None = None,
         price: float = 0.0,
+        temperature: int = 0,
         most: int = MOST_STEPS,
     ) -> Sweep:
         """States merge unless a test, an `exact` diagram or the guide, at this price a node, parts them.
@@ -318,9 +362,11 @@ class Sweeper:
         trellis, whole, aims = self.trellis, not (self.weighted or guide), len(self.targets)
         mass = np.array([self.inputs], object) if whole else np.ones(1)
         roots = np.array([[diagram.root for diagram in exact.values()]], np.int32)
-        states = _States(np.zeros(1, np.int32), mass, trellis.start[None], trellis.start[None], roots)
+        start = trellis.start[None]
+        soft = _exponents(start, temperature) if temperature else np.empty((1, 0))
+        states = _States(np.zeros(1, np.int32), mass, start, start, roots, soft)
         layers: list[Indices] = []
-        totals: dict[tuple[int, ...], Any] = Counter()
+        totals: _Totals = Counter()
         steps = self.trellis_steps
         for level, arity in enumerate(self.layout.arities):
             if not len(states.blocks):
@@ -330,36 +376,61 @@ class Sweeper:
             self.budget.reserve(100 * work + 4 * steps, "the diagram")
             if steps > most:
                 raise BudgetError("the diagram would take too long to check")
-            states = self._expanded(level, states, exact)
+            states = self._expanded(level, states, exact, temperature)
             sure = add(states.lows, self.paths.least[level + 1][states.blocks]) >= 0
             able = add(states.highs, self.paths.most[level + 1][states.blocks]) >= 0
             atoms, kinds = distinct_rows(np.where(sure, _TRUE, able * _OPEN)[:, :-1].astype(np.int32))
             judged = np.array([self.judge(tuple(row)) for row in atoms.tolist()], np.int32)
             going = (judged[:, :aims] == _OPEN).any(axis=1) & (level + 1 < len(trellis))
             for kind in np.flatnonzero(~going):
-                if (ended := (kinds == kind) & able[:, -1]).any():
-                    totals[tuple(judged[kind, :aims].tolist())] += states.mass[ended].sum()
+                if (ended := np.flatnonzero((kinds == kind) & able[:, -1])).size:
+                    verdicts = judged[kind, :aims].tolist()
+                    self._count(totals, states[ended], atoms[kind].tolist(), verdicts, temperature)
             kept = np.flatnonzero(going[kinds] & able[:, -1])
             layer = np.full(len(kinds), -1, np.int32)
             states, truths = states[kept], judged[kinds[kept], aims:]
             keys = [states.blocks, truths, np.where(truths[:, [*exact]] == _OPEN, states.nodes, 0)]
             if guide and guide.conjunctions:
-                keys.append(self._merger(guide).groups(level + 1, states, truths, price))
+                keys.append(self._merger(guide).groups(level + 1, states, truths, price, temperature))
             layer[kept] = distinct_rows(np.column_stack(keys))[1]
             states = states.merged(layer[kept])
             layers.append(layer.reshape(-1, arity))
-        return Sweep(layers, [self._share(totals, aim, whole) for aim in range(aims)], steps)
+        return Sweep(layers, temperature, [self._share(totals, aim, whole) for aim in range(aims)], steps)
 
-    def _share(self, totals: Mapping[tuple[int, ...], Any], aim: int, whole: bool) -> Ends:
-        proved = [mass for truths, mass in totals.items() if truths[aim] == _TRUE]
-        possible = [mass for truths, mass in totals.items() if truths[aim] != _FALSE]
-        low, high = Fraction(sum(proved)), Fraction(sum(possible))
+    def _count(
+        self, totals: _Totals, states: _States, atoms: list[int], verdicts: list[int], temperature: int
+    ) -> None:
+        """Add to the totals some states that end here, and agree on the truths of the gates."""
+        most = self._chernoff(states, atoms, temperature) if temperature and _OPEN in verdicts else None
+        for aim, (target, verdict) in enumerate(zip(self.targets, verdicts, strict=True)):
+            if verdict == _OPEN and most:
+                totals[aim, 0] += (states.mass * (1 - most[~target])).sum()
+                totals[aim, 1] += (states.mass * most[target]).sum()
+            elif verdict != _FALSE:
+                totals[aim, 0] += states.mass.sum() if verdict == _TRUE else 0
+                totals[aim, 1] += states.mass.sum()
+
+    def _chernoff(self, states: _States, atoms: list[int], temperature: int) -> dict[int, Floats]:
+        """For each literal and state, a bound on the share of its weight where the literal is true."""
+        error = (len(self.layout) + 10) * (1e-11 + 1e-14 * self._span / temperature) + 1 / temperature
+        bounds = np.exp(np.minimum(states.soft + error, 0)).T
+        most = dict(zip([*self.columns, *(~n for n in self.columns)], bounds, strict=True))
+        ones, truths = np.ones(len(states.mass)), self.settled | dict(zip(self.columns, atoms, strict=True))
+        for n in self.cone:
+            if n not in truths:
+                parts = self.circuit.gates[n].parts
+                most[n] = reduce(np.minimum, (most[part] for part in parts), ones)
+                most[~n] = np.minimum(sum(most[~part] for part in parts), ones)
+            elif truths[n] != _OPEN:
+                most[n], most[~n] = ones * truths[n], ones * (1 - truths[n])
+        return most
+
+    def _share(self, totals: _Totals, aim: int, whole: bool) -> Ends:
+        low, high = (Fraction(totals.get((aim, end), 0)) for end in (0, 1))
         if whole:
             return low / self.inputs, high / self.inputs
-        margin = Fraction(len(self.layout) + 10, 10**12)
-        return max(low * (1 - margin) - _UNDERFLOW, Fraction(0)), high * (1 + margin) + _UNDERFLOW * len(
-            possible
-        )
+        margin, lost = Fraction(len(self.layout) + 10, 10**12), _UNDERFLOW * ((aim, 1) in totals)
+        return max(low * (1 - margin) - lost, Fraction(0)), high * (1 + margin) + lost
 
     def diagram(self, sweep: Sweep) -> Json:
         """As a certificate has it, with a column for every value."""
@@ -368,7 +439,13 @@ class Sweeper:
             full = np.full((len(layer), self.arities[name]), -1)
             full[:, self.allowed[name]] = layer
             layers[level] = np.where(full < 0, np.array(None), full).tolist()
-        return {"order": [*map(self.circuit.spell, self.layout.names)], "layers": layers}
+        order = [*map(self.circuit.spell, self.layout.names)]
+        return {"order": order, "temperature": sweep.temperature, "layers": layers}
+
+
+def _exponents(sums: Ints, temperature: int) -> Floats:
+    """What these sums add to the `soft` of a state. The last sum, which counts zeros, has none."""
+    return np.concatenate([sums[..., :-1], -sums[..., :-1]], axis=-1) / temperature
 
 
 _ALWAYS: set[Conjunction] | None = {frozenset()}

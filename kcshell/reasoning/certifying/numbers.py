@@ -269,7 +269,7 @@ class _Weighed(_Number):
         self._sweeper = Sweeper(circuit, targets, _box(circuit), budget, arities, tables, hub)
         self._proving = [self._sweeper.guide(target) for target in targets]
         self._refuting = [self._sweeper.guide(~target) for target in targets]
-        self._latest: dict[Guide, tuple[float, int]] = {}
+        self._latest: dict[Guide, tuple[float, int, int]] = {}
         self._sweeps: list[Sweep] = []
         self._effort, self._finished = min(_FIRST_EFFORT + self._sweeper.trellis_steps, MOST_STEPS), False
         self.parts = [(Fraction(0), Fraction(self._sweeper.inputs if kind == "count" else 1))] * 2
@@ -307,7 +307,7 @@ class _Weighed(_Number):
     def _sweep(self, guide: Guide, shortfall: float) -> bool:
         """Dividing the price by f divides the gap by about f^0.4, and multiplies the size by up to f^0.7."""
         levels = len(self._sweeper.layout)
-        price, steps = self._latest.get(guide, (0.2 / levels, 0))
+        price, steps, nodes = self._latest.get(guide, (0.2 / levels, 0, 0))
         factor = (
             30
             if steps < 500 * levels + self._sweeper.trellis_steps
@@ -316,11 +316,12 @@ class _Weighed(_Number):
         if (factor := min(factor, (MOST_STEPS / max(steps, 1)) ** (1 / 0.7))) < 1.5:
             return False
         try:
-            self._keep(sweep := self._sweeper.sweep({}, guide, price / factor))
-            self._latest[guide] = price / factor, sweep.steps
+            temperature = self._sweeper.temperature(guide, price * nodes / factor**0.45)
+            self._keep(sweep := self._sweeper.sweep({}, guide, price / factor, temperature))
+            self._latest[guide] = price / factor, sweep.steps, sum(map(len, sweep.layers))
         except BudgetError:
             self._sweeper.budget.check()
-            self._latest[guide] = price, MOST_STEPS
+            self._latest[guide] = price, MOST_STEPS, nodes
         return True
 
     def _keep(self, sweep: Sweep) -> None:
