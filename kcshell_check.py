@@ -547,13 +547,10 @@ class Question:
         return found
 
     def monomial(self, weight: int, names: Json, binding: Binding) -> Table:
-        require(all({*self.cells[f]} <= {cell(0), cell(1)} for f in names), "a term needs values 0 and 1")
+        bits = {cell(0): 0, cell(1): 1, "0": 0, "1": 1}
+        require(all({*self.cells[f]} <= {*bits} for f in names), "a term needs values 0 and 1")
         scope = {bound(name, binding): self.cells[name] for name in distinct(names)}
-
-        def entry(point: Point) -> int:
-            return weight if all(cells[point[v]] == cell(1) for v, cells in scope.items()) else 0
-
-        return self.table(scope, entry)
+        return self.table(scope, lambda at: weight * math.prod(bits[own[at[v]]] for v, own in scope.items()))
 
     def beats(self, name: str, winner: str, loser: str, binding: Binding) -> int:
         """That a model prefers one label to another. Of two impossible labels, it prefers the higher rank."""

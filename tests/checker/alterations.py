@@ -230,7 +230,24 @@ class Forger:
         def node():
             return [None if self.random.random() < 0.02 else self.random.randrange(width) for _ in range(9)]
 
-        return {"order": order, "layers": [[node() for _ in range(width)] for _ in order]}
+        layers = [[node() for _ in range(width)] for _ in order]
+        return {"order": order, "temperature": self.temperature(), "layers": layers}
+
+    def temperature(self):
+        scale = self.pick(
+            [1, *(m["rounded"]["scale"] for m in self.certificate["models"].values() if "rounded" in m)]
+        )
+        return self.pick([0, -scale, scale // 30, scale // 3, scale, 3 * scale])
+
+    def heated(self):
+        """Merge a real diagram's nodes, so that it rests on Chernoff's bound, and claim the other outcome."""
+        for diagram in self.pick(self.claim["evidence"]["diagrams"]):
+            width, diagram["temperature"] = self.pick([1, 2, 3]), self.temperature()
+            diagram["layers"] = [
+                [[child and child % width for child in node] for node in layer] for layer in diagram["layers"]
+            ]
+        self.limit()
+        self.outcome()
 
     def proof(self, variables, sizes, second):
         """A chain of case splits, and then one attempt that is made at every leaf."""
@@ -281,6 +298,6 @@ ALTERATIONS = {
     + [Forger.subject, Forger.limit, Forger.any_of_a_claim] * 2,
     "assumptions": [Forger.fewer_assumptions, Forger.more_assumptions],
     "domains": [Forger.domain],
-    "evidence": [Forger.any_of_the_evidence] + [Forger.forged_evidence] * 3,
+    "evidence": [Forger.any_of_the_evidence, Forger.heated] + [Forger.forged_evidence] * 3,
     "types": [Forger.wrong_type],
 }

@@ -66,6 +66,10 @@ def agreed(answers):
     return answer
 
 
+def bit(value):
+    return {"0": 0, "1": 1}[value] if isinstance(value, str) else agreed(value)
+
+
 def assignments(values):
     need(math.prod(map(len, values.values())) <= MOST_INPUTS)
     return [dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())]
@@ -213,7 +217,7 @@ class Inputs:
                 return agreed(any(first <= x <= last for first, last in ranges) for x in probes)
             case "threshold":
                 terms = formula["terms"]
-                return sum(w * math.prod(agreed(inputs[f]) for f in names) for w, names in terms) >= 0
+                return sum(w * math.prod(bit(inputs[f]) for f in names) for w, names in terms) >= 0
             case "exists":
                 return any(
                     self.true(formula["of"][0], other) for other in self.around(inputs, formula["features"])

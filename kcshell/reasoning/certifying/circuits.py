@@ -174,7 +174,7 @@ class Circuit:
 
     def _monomial(self, weight: int, names: Sequence[str], binding: Binding) -> Term:
         values = np.zeros([self.features[name].arity for name in names], np.int64)
-        values[np.ix_(*(np.array(self.inside(name, [1]), np.intp) for name in names))] = weight
+        values[np.ix_(*(np.array(self.inside(name, [1, "1"]), np.intp) for name in names))] = weight
         return Term(tuple(self.variable(name, binding) for name in names), values)
 
     def _beats(self, name: str, winner: int, loser: int, binding: Binding) -> int:

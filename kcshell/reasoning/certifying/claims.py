@@ -1,8 +1,10 @@
 """Claims, each with its evidence or the reason why it has none, and the certificate that lists them."""
 
+import json
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
@@ -23,7 +25,11 @@ from kcshell.reasoning.solving.witnesses import TrainingRows, find_input
 
 HEADER = {"format": "kcshell certificate", "version": 1}
 
+MOST_BYTES = 2**28
+"""The largest file that the checker reads."""
+
 _PAST_BUDGET = "the time or memory for certifying ran out; `set timeout` and `set memory` raise them"
+_TOO_LARGE = "the file would pass the checker's 256 MiB; certify fewer assertions at a time"
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ def certificate(
 ) -> Json:
     """`sources` has the files that networks and scorecards were read from."""
     names = names or Names()
-    questions = [each for claim in claims for each in claim.get("numbers", [claim]) if "formulas" in each]
+    questions = [question for claim in claims for question in _questions_of(claim)]
     for question in questions:
         _withhold(question, names)
     used = {name for question in questions for name in _models_of(question)}
@@ -68,6 +74,33 @@ def certificate(
             if sources and read in sources:
                 models[name]["source"] = b64encode(sources[read]).decode()
     return HEADER | {"models": models, "claims": list(claims)}
+
+
+def encoded(
+    claims: Sequence[Json], names: Names | None = None, sources: Mapping[Model, bytes] | None = None
+) -> bytes:
+    """The certificate's file. If it is too large, the largest claims lose their evidence, in place."""
+    while True:
+        content = certificate(claims, names, sources)
+        data = json.dumps(content, allow_nan=False).encode() + b"\n"
+        stated = [claim for claim in claims if _questions_of(claim)]
+        if (excess := len(data) - MOST_BYTES) <= 0 or not stated:
+            return data
+        models = {name: len(json.dumps(model)) for name, model in content["models"].items()}
+        sized = []
+        for claim in stated:
+            read = set().union(*map(_models_of, _questions_of(claim)))
+            sized.append((len(json.dumps(claim)) + sum(models[name] for name in read), claim))
+        for size, claim in sorted(sized, key=itemgetter(0), reverse=True):
+            if excess > 0:
+                bare = unsupported(claim["text"], _TOO_LARGE, claim["outcome"], claim["name"])
+                claim.clear()
+                claim.update(bare)
+                excess -= size
+
+
+def _questions_of(claim: Json) -> list[Json]:
+    return [each for each in claim.get("numbers", [claim]) if "formulas" in each]
 
 
 def _claim(stated: Stated, names: Names, budget: Budget, rows: bool) -> Json:
@@ -84,7 +117,7 @@ def _claim(stated: Stated, names: Names, budget: Budget, rows: bool) -> Json:
             from kcshell.reasoning.certifying.numbers import compare  # late, since numba is slow to import
 
             claim = compare(stated.relation, names, budget, rows)
-            _require_checkable(claim.get("numbers", ()), names)
+            _require_checkable(claim["numbers"], names)
             if claim["outcome"] != head["outcome"]:
                 raise _contradicted(stated)
             return head | claim

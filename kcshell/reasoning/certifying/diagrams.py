@@ -325,7 +325,9 @@ class Sweeper:
         layers = (self.trellis.start, *self.trellis.weights)
         return sum(float(np.abs(layer[..., :-1]).max(initial=0)) for layer in layers)
 
-    def _expanded(self, level: int, states: _States, exact: Mapping[int, Diagram], temperature: int) -> _States:
+    def _expanded(
+        self, level: int, states: _States, exact: Mapping[int, Diagram], temperature: int
+    ) -> _States:
         """One state for each edge."""
         trellis, arity = self.trellis, self.layout.arities[level]
         weights = trellis.weights[level][states.blocks]

@@ -8,6 +8,7 @@ from fractions import Fraction
 from functools import reduce
 from itertools import product
 from operator import add, mul, sub, truediv
+from typing import Any
 
 import numpy as np
 
@@ -18,14 +19,15 @@ from kcshell.models.inference.marginals import ancestral
 from kcshell.models.network import Network
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing.fairness_bounds import SpreadQuery
-from kcshell.reasoning.certifying.circuits import Box, Circuit, Json
+from kcshell.reasoning.certifying.circuits import Box, Circuit, Json, gate_of
 from kcshell.reasoning.certifying.diagrams import MOST_STEPS, Guide, Sweep, Sweeper, Weights
 from kcshell.reasoning.certifying.models import NoEvidenceError
 from kcshell.reasoning.certifying.questions import Namer, Posed, cells_of, pose_formula
 from kcshell.reasoning.encoding.distributions import UNIFORM, names_in, space_under
 from kcshell.reasoning.encoding.numbers import search_space
-from kcshell.reasoning.queries.arithmetic import Ends, Expression, Figure, Relation, ends_of
-from kcshell.reasoning.queries.assertions import outcome_of
+from kcshell.reasoning.formulas import TRUE, Decision, any_of, member
+from kcshell.reasoning.queries.arithmetic import Ends, Expression, Figure, Relation, enclose, ends_of
+from kcshell.reasoning.queries.assertions import outcome_of, proved_ends
 from kcshell.reasoning.queries.quantities import CountQuery, ProbabilityQuery, counted_space
 from kcshell.reasoning.queries.same_decision import SameDecisionQuery
 from kcshell.reasoning.results import Outcome, Quantity
@@ -55,6 +57,11 @@ def compare(relation: Relation, names: Namer, budget: Budget, rows: bool = False
     sides = [listing.expression(side) for side in (relation.left, relation.right)]
     if not (numbers := listing.numbers):
         raise NoEvidenceError("it compares no probability or count")
+    try:
+        for side in (relation.left, relation.right):
+            enclose(side, proved_ends(side))
+    except ZeroDivisionError:
+        raise NoEvidenceError("it divides by zero, so it has no value") from None
     every = [(i, end) for i in range(len(numbers)) for end in (0, 1)]
     for _ in range(_MOST_ROUNDS):
         ends = [number.ends for number in numbers]
@@ -81,6 +88,10 @@ def compare(relation: Relation, names: Namer, budget: Budget, rows: bool = False
         ]
         if not any(tried):
             break
+    if not (left and right):
+        raise NoEvidenceError("a divisor is zero, or too near it to be shown otherwise")
+    if all(isinstance(number, _RowShare) for number in numbers):
+        raise NoEvidenceError("rows with unknown values count either way, which leaves the comparison open")
     raise NoEvidenceError("no diagrams that are small enough to check bound the numbers closely enough")
 
 
@@ -130,6 +141,13 @@ def _folded(symbol: str, parts: Iterable[Json]) -> Json:
     return reduce(lambda a, b: {"is": symbol, "of": [a, b]}, parts)
 
 
+def _accuracy(value: Fraction, about: Any) -> Quantity:
+    """The share of a table's rows at which a model's decision is the class."""
+    model, table = about
+    right = (Decision(model, i) & member(model.target, [label]) for i, label in enumerate(model.labels))
+    return Quantity.of(value, about=ProbabilityQuery(any_of(right), TRUE, table, None))
+
+
 class _NumberList:
     """Translates expressions, and lists the numbers that they read, each once."""
 
@@ -146,13 +164,14 @@ class _NumberList:
             return result
         if isinstance(part.value, str):
             raise NoEvidenceError("it reads a field that is neither a probability nor a count")
-        if isinstance(part.value, Fraction):
+        if isinstance(part.value, Fraction) and not part.about:
             return _spelt(part.value)
-        if id(part.value) not in self._done:
-            if part.value.left_out:
+        if (key := id(part.about or part.value)) not in self._done:
+            number = _accuracy(part.value, part.about) if isinstance(part.value, Fraction) else part.value
+            if number.left_out:
                 raise NoEvidenceError("a number leaves out inputs; exclude them with `assume` or --given")
-            self._done[id(part.value)] = part.value, self._answer(part.value.about or part.value.refine)
-        return self._done[id(part.value)][1]
+            self._done[key] = number, self._answer(number.about or number.refine)
+        return self._done[key][1]
 
     def _answer(self, query: object) -> Json:
         match query:
@@ -232,12 +251,10 @@ class _RowShare(_Number):
         readable = codes.min(axis=1) >= 0
         rows, counts = (part.tolist() for part in np.unique(codes[readable], axis=0, return_counts=True))
         unread, cone, found = int((~readable).sum()), circuit.cone(targets), [0, 0]
-        fixed = {
-            variable: mask.bit_length() - 1 for variable, mask in circuit.masks.items()
-        }  # by quantifiers
+        quantified = {variable: mask.bit_length() - 1 for variable, mask in circuit.masks.items()}
         for row, count in zip(rows, counts, strict=True):
             budget.check()
-            true = circuit.truths(cone, fixed | dict(zip(space.features, row, strict=True)))
+            true = circuit.truths(cone, quantified | dict(zip(space.features, row, strict=True)))
             found = [total + count * (target in true) for total, target in zip(found, targets, strict=True)]
         self.parts = [(Fraction(total), Fraction(total + unread)) for total in found]
         listed = [[row, count] for row, count in zip(rows, counts, strict=True)]
@@ -345,7 +362,7 @@ def _box(circuit: Circuit) -> Box:
     """What the assumptions say of single features. The checker infers at least this."""
     box, pending = dict(circuit.masks), [circuit.assumed({})]
     while pending:
-        gate = circuit.gates[max(literal := pending.pop(), ~literal)]
+        gate = circuit.gates[gate_of(literal := pending.pop())]
         if gate.kind == "in":
             box[gate.variable] &= gate.mask if literal >= 0 else ~gate.mask
         elif literal >= 0:

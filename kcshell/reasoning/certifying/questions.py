@@ -147,9 +147,8 @@ class _Poser:
         for model in self._models.values():
             for own in model.features:
                 read.add(own.name)
-                if (shared := self._space.features[own.name]) is not own and cells_of(shared) != cells_of(
-                    own
-                ):
+                shared = self._space.features[own.name]
+                if shared is not own and cells_of(shared) != cells_of(own):
                     _require_readable(own, shared)
                     self._stated.add(own.name)
         domain = {
@@ -223,8 +222,9 @@ class _Poser:
 
     def _threshold(self, formula: Threshold) -> int:
         """Differences along each axis turn a table over bits into the coefficients of its monomials."""
-        if not all(self._space.features[feature.name].numbers for feature in formula.features):
-            raise NoEvidenceError("a threshold reads a feature whose values are names")
+        cells = (cell for own in formula.features for cell in cells_of(self._space.features[own.name]))
+        if any(cell not in (0, 1, "0", "1") for cell in cells):
+            raise NoEvidenceError("a threshold reads a feature that has other values than 0 and 1")
         terms: list[Json] = [[formula.comparison.constant, []]]
         for term in formula.comparison.terms:
             weights = term.values

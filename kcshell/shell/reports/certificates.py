@@ -66,20 +66,26 @@ class Certifier:
 
     def settle(self, seconds: float | None = None) -> None:
         """Find the evidence for the assertions so far, and mark their findings."""
-        began, entries = clock(), self._session.transcript.entries
+        began = clock()
         if seconds is None:
             ran = began - self._started - self._spent
             seconds = max(ran - self._spent, LEAST_SECONDS, self._session.timeout or 0)
         budget = Budget(seconds, self._session.memory)
         found = claims.certified([*self._pending.values()], self._names, budget, self._rows)
-        for place, claim in zip(self._pending, found, strict=True):
-            self._claims[place], finding = claim, entries[place].finding
+        self._claims.update(zip(self._pending, found, strict=True))
+        self._pending.clear()
+        self._mark_findings()
+        self._spent += clock() - began
+
+    def _mark_findings(self) -> None:
+        entries = self._session.transcript.entries
+        for place, claim in self._claims.items():
+            finding = entries[place].finding
             assert finding
-            marks = [*finding.marks, UNCERTIFIED if claim["evidence"] is None else CERTIFIED]
+            marks = [mark for mark in finding.marks if mark not in (CERTIFIED, UNCERTIFIED)]
+            marks.append(UNCERTIFIED if claim["evidence"] is None else CERTIFIED)
             marked = finding._replace(marks=marks, uncertified=claim.get("reason", ""))
             entries[place] = entries[place]._replace(finding=marked)
-        self._pending.clear()
-        self._spent += clock() - began
 
     def finish(self, *, broken: bool = False, hurried: bool = False) -> list[str]:
         """Write the file, and say what it holds. If `hurried`, no more proofs are sought.
@@ -102,6 +108,7 @@ class Certifier:
             reason = "a statement was interrupted or ended in an error, so assertions may be missing"
             listed.append(claims.unsupported("the run finishes", reason))
         save(listed, self._path, self._names, self._sources)
+        self._mark_findings()  # a claim may have been too large to keep
         return summary(listed, self._path)
 
 
@@ -138,8 +145,7 @@ def save(
     sources: WeakKeyDictionary[Model, bytes] | None = None,
 ) -> None:
     """Replace an earlier certificate or an empty file at once, or leave it as it was."""
-    content = claims.certificate(listed, names, sources)
-    data = json.dumps(content, allow_nan=False).encode() + b"\n"
+    data = claims.encoded(listed, names, sources)
     files.replace_own(path, data, _is_certificate, "certificate", "give the certificate")
 
 

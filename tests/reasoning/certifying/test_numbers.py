@@ -64,12 +64,17 @@ def ample_steps(monkeypatch):
 
 
 @quick
-@given(worlds(most_inputs=200), kinds, strategies.sampled_from([1e-3, 1e-1]))
-def test_the_checker_gets_the_predicted_bounds_or_better(world, kind, price):
+@given(
+    worlds(most_inputs=200),
+    kinds,
+    strategies.sampled_from([1e-3, 1e-1]),
+    strategies.sampled_from([0, 0.1, 3]),
+)
+def test_the_checker_gets_the_predicted_bounds_or_better(world, kind, price, cost):
     query, value = asked(world, kind)
     number = numbers._Weighed(query, names := Names(), Budget())
     for guide in {*number._proving, *number._refuting}:
-        number._keep(number._sweeper.sweep({}, guide, price))
+        number._keep(number._sweeper.sweep({}, guide, price, number._sweeper.temperature(guide, cost)))
     assume(number.defined)
     models = {name: checker.Model(model_json(model)) for name, model in names.models.items()}
     spec, diagrams = json.loads(json.dumps([number.spec, number.diagrams()]))
@@ -123,6 +128,29 @@ def test_absence_is_shown_just_where_no_input_exists(world):
 def loans(request):
     table = kc.load(request.config.rootpath / "examples" / "loans.csv")
     return table, kc.learn(table, "decision", drop=["sex"])
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+def test_chernoffs_bound_narrows_a_diagram_and_holds_the_truth(labels):
+    random = np.random.default_rng(labels)
+    truth = random.integers(0, labels, (300, 1))
+    rows = np.where(random.random((300, 13)) < 0.25, truth % 2, random.integers(0, 2, (300, 13)))
+    model = kc.learn(pd.DataFrame(np.hstack([truth, rows])).add_prefix("x"), "x0")
+    found = kc.prob(kc.decides(model, model.labels[0]), exact=True)
+    number = numbers._Weighed(found.about or found.refine, names := Names(), Budget())
+    question = checker.Question(
+        number.spec, {n: checker.Model(model_json(m)) for n, m in names.models.items()}
+    )
+    sweeper = number._sweeper
+    for guide in (number._proving[0], number._refuting[0]):
+        number._keep(sweeper.sweep({}, guide, 1e-4, sweeper.temperature(guide, 0.05)))
+    (low, high), _ = checker.number(question, diagrams := number.diagrams(), lambda _: None)
+    assert number.ends[0] <= low <= found.lower <= high <= number.ends[1]
+    assert number.ends[1] - number.ends[0] < high - low + 1e-6
+    (least, most), _ = checker.number(
+        question, [each | {"temperature": 0} for each in diagrams], lambda _: None
+    )
+    assert least < low < high < most
 
 
 def test_both_ends_past_the_reach_of_exact_diagrams():

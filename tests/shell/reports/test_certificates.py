@@ -156,6 +156,55 @@ def test_a_partial_instance(both_ways):
     assert next(iter(certificate["models"])) == "m without age, career_break, housing"
 
 
+def test_the_reason_of_a_partial_instance(certify, check):
+    instance = "{history=default, income=10, amount=40, employment=permanent}"
+    certify(
+        TAN,
+        f"r = why m, {instance} --complete",
+        "n = classifier m --features history, income, amount, employment",
+        "assert implies r, n == refuse",
+        "assert implies r, m == approve",
+    )
+    assert check() == (1, ["CONFIRMED", "REFUTED"])
+
+
+def test_a_threshold_over_a_scorecards_texts(both_ways):
+    Path("bits.csv").write_text("feature,bin,points\na,0,0\na,1,2\nb,1,1\nb,0,0\n")
+    setup = "m = load bits.csv --as scorecard --cutoff 2 --labels no, yes"
+    both_ways(setup, "equiv m == yes, threshold(2*a + b >= 2)", "equiv m == yes, threshold(a + 2*b >= 2)")
+
+
+def test_a_division_by_zero_is_named(certify):
+    _, certificate = certify(
+        TAN, "p = prob m == approve; q = prob m == approve & m == refuse; assert p / q > 1"
+    )
+    assert "divides by zero" in certificate["claims"][0]["reason"]
+
+
+def test_the_largest_claims_give_way_to_the_checkers_limit(certify, check, monkeypatch):
+    assert certificates.claims.MOST_BYTES == kcshell_check.MOST_BYTES
+    script = TAN, "assert sat m == refuse", "assert prob m == approve > 0.3", "assert sat true"
+    certify(*script)
+    for module in (certificates.claims, kcshell_check):
+        monkeypatch.setattr(module, "MOST_BYTES", Path("c.json").stat().st_size - 1)
+    result, _ = certify(*script, flags=["--report", "r.html"])
+    assert check() == (3, ["CONFIRMED", "NO EVIDENCE", "CONFIRMED"])
+    assert "256 MiB" in result.err
+    assert "Certified: 2 of 3." in Path("r.html").read_text()
+    monkeypatch.setattr(certificates.claims, "MOST_BYTES", 1000)
+    assert certify(*script)[1]["models"] == {}
+    assert check() == (3, ["NO EVIDENCE", "NO EVIDENCE", "CONFIRMED"])
+
+
+def test_an_accuracy_is_a_share_of_rows(certify, check):
+    claims = "assert e.accuracy > 0.6", "assert e > 0.999", "assert e.accuracy - e.accuracy == 0"
+    script = TAN, "e = evaluate m, d[:150]", *claims, "f = evaluate m, d --folds 2; assert f.accuracy > 0.6"
+    assert "--certify-rows" in certify(*script)[1]["claims"][0]["reason"]
+    _, certificate = certify(*script, flags=["--certify-rows"])
+    assert check() == (1, ["CONFIRMED", "REFUTED", "CONFIRMED", "NO EVIDENCE"])
+    assert sum(count for _, count in certificate["claims"][0]["numbers"][0]["rows"]) == 150
+
+
 @pytest.mark.parametrize("ties", ["first", "last"])
 def test_tie_rules_and_imported_scores(check, ties):
     from sklearn.linear_model import LogisticRegression
