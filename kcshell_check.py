@@ -26,8 +26,8 @@ import signal
 import sys
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, Context, Decimal, localcontext
 from fractions import Fraction
 from functools import cache, cached_property, partial, reduce
@@ -47,14 +47,18 @@ Point = Mapping[Variable, int]
 Box = dict[Variable, int]
 """The positions that each variable may take, as a bit mask. A variable that is absent may take any."""
 Binding = Mapping[str, int | None]
+Pairs = list[tuple[int, int]]
 Interval = tuple[Fraction, Fraction]
+Allowed = Callable[[Any], Sequence[int]]
+Entry = Callable[[Point], Any]
 Say = Callable[[str], None]
 
 MOST_BYTES, MOST_CELLS = 2**28, 2**22
 TOO_LONG = "it asks for too much work; see --steps"
 TIE_TOLERANCE, ROW_TOLERANCE = Fraction(1, 10**9), Fraction(1, 10**12)
 CATCH_ALL = "(any other)"
-ONE = 2**128
+ONE, LOG_ERROR = 2**128, 2**40
+DIGITS, UPWARD = Context(38), Context(19, ROUND_CEILING, MIN_EMIN, MAX_EMAX)
 FAR, SURE = 2**100, 2**140
 """Stand-ins for zero probabilities. `FAR` outweighs all finite scores together, and `SURE` all of `FAR`."""
 
@@ -120,12 +124,7 @@ class Table(NamedTuple):
         return self.entries[tuple([point[variable] for variable in self.scope])]
 
 
-Allowed = Callable[[Any], Sequence[int]]
-
-
-def tabulate(
-    scope: Iterable[Variable], allowed: Allowed, entry: Callable[[Point], Any], cost: int = 1
-) -> Table:
+def tabulate(scope: Iterable[Variable], allowed: Allowed, entry: Entry, cost: int = 1) -> Table:
     names = tuple(scope)
     axes = [allowed(variable) for variable in names]
     if (size := math.prod(map(len, axes))) > MOST_CELLS:
@@ -144,9 +143,7 @@ def nested(scope: list[str], allowed: Allowed, rows: Json, entry: Callable[[Json
     return Table(tuple(scope), dict(zip(product(*map(allowed, scope)), map(entry, items), strict=True)))
 
 
-def eliminate(
-    tables: Iterable[Table], order: Sequence[Variable], allowed: Allowed, join: Any, total: Any
-) -> list[Table]:
+def eliminate(tables: Iterable[Table], order: Json, allowed: Allowed, join: Any, total: Any) -> list[Table]:
     """Removes each variable in turn, by taking the `total` over its values of the `join` of its tables."""
     ranks = {variable: rank for rank, variable in enumerate(distinct(order, (str, tuple)))}
     buckets: list[list[Table]] = [[] for _ in range(len(order) + 1)]
@@ -173,24 +170,10 @@ def eliminate(
 # 2. Models
 
 
-def atanh(numerator: int, denominator: int) -> int:
-    """`ONE` times the inverse tanh of a ratio from 0 to 1/3, by its series. It errs by less than 2^7."""
-    power = numerator * ONE // denominator
-    square, total, k = power * power // ONE, 0, 1
-    while power:
-        total, power, k = total + power // k, power * square // ONE, k + 2
-    return total
-
-
-HALF_LOG_2 = atanh(1, 3)
-LOG_ERROR = 2**40
-
-
 @cache
 def log(n: int) -> int:
     """`ONE` times the natural logarithm, to within `LOG_ERROR` for numbers of under 2^31 bits."""
-    bits = n.bit_length() - 1
-    return 2 * (bits * HALF_LOG_2 + atanh(n - (1 << bits), n + (1 << bits)))
+    return int(DIGITS.multiply(DIGITS.ln(n), ONE))
 
 
 def above(number: float) -> float:
@@ -462,7 +445,7 @@ class Question:
         mask = box.get(variable, -1) & (-1 if fixed is None else 1 << whole(fixed, 0, count))
         return [position for position in range(count) if mask >> position & 1]
 
-    def table(self, scope: Iterable[Variable], entry: Callable[[Point], Any]) -> Table:
+    def table(self, scope: Iterable[Variable], entry: Entry) -> Table:
         """A table over the free variables of the scope. A quantified one has its one value."""
         axes = {v: self.allowed({}, v) for v in scope}
         fixed: Box = {v: axes[v][0] for v in axes if not isinstance(v, str) and v[1] is not None}
@@ -720,9 +703,7 @@ def known(question: Question, spec: Json, true: set[int]) -> int:
     return literal if literal in true else ~literal
 
 
-def greatest(
-    question: Question, weighted: list[tuple[int, int]], box: Box, potentials: Json, order: list[Variable]
-) -> int:
+def greatest(question: Question, weighted: Pairs, box: Box, potentials: Json, order: Json) -> int:
     """An upper bound, within the box, on a weighted total of sums, each of which is at least zero there.
 
     A potential moves a function of one variable out of a table, which leaves the total as it is. The
@@ -770,14 +751,8 @@ Edge = tuple[int, int, Paths]
 """A value, the block that it leads to, and itself as a path."""
 
 
-@contextmanager
-def rounding_up() -> Iterator[None]:
-    with localcontext(Context(19, ROUND_CEILING, MIN_EMIN, MAX_EMAX)):
-        yield
-
-
 def single(temperature: int, weight: int, sums: list[int]) -> Paths:
-    """`exp` alone rounds to the nearest decimal, so the next one up is taken."""
+    """`check` has decimals rounded up. `exp` alone rounds to the nearest, so the next one up is taken."""
     powers = [(Decimal(-s) / temperature).exp().next_plus() for s in sums if temperature]
     return [weight, *(weight * power for power in powers)], sums
 
@@ -820,14 +795,11 @@ def trellis(order: Json, allowed: Allowed, groups: list[list[Table]], path: Any)
     return edges
 
 
-@rounding_up()
-def weigh(
-    question: Question, targets: list[int], box: Box, weights: list[Table], diagram: Json
-) -> list[tuple[int, int]]:
+def weigh(question: Question, targets: list[int], box: Box, weights: list[Table], diagram: Json) -> Pairs:
     """For each target, a lower and an upper bound on the weight of the box's inputs that satisfy it.
 
-    The diagram only says which prefixes to merge, so any diagram is sound. An edge is settled once no
-    suffix can alter a target.
+    The diagram only says which prefixes to merge, so any diagram is sound. An edge ends once no suffix can
+    alter a target, or where the diagram does.
     """
     allowed, cone = cache(partial(question.allowed, box)), question.cone(targets)
     settled: list[int] = []
@@ -941,13 +913,9 @@ def spelt(question: Question, say: Say) -> list[str]:
 
 def near(question: Question, instance: Json) -> int:
     """That at most `radius` features differ from the instance."""
-
-    def build() -> Comparison:
-        cells = question.cells.items()
-        changes = [Table((f,), {(i,): -(i != instance[f]) for i in range(len(own))}) for f, own in cells]
-        return Comparison(whole(question.spec["radius"], 0), changes)
-
-    return question.comparison(("near", frozenset(instance.items())), build)
+    cells, radius = question.cells.items(), whole(question.spec["radius"], 0)
+    changes = (Table((f,), {(i,): -(i != instance[f]) for i in range(len(own))}) for f, own in cells)
+    return question.comparison(("near", frozenset(instance.items())), lambda: Comparison(radius, [*changes]))
 
 
 def pairs(question: Question, texts: list[str]) -> tuple[Binding, int, str]:
@@ -1011,20 +979,16 @@ def counterexamples(question: Question, say: Say) -> tuple[int, list[int], str]:
     return both, cases, f"{text} {lost}"
 
 
-def point(spec: Json) -> Point:
-    return {variable(name): position for name, position in spec}
-
-
-def check_verdict(question: Question, holds: bool, say: Say) -> None:
-    spec, evidence = question.spec, question.spec["evidence"]
+def check_verdict(claim: Json, models: Mapping[str, Model], holds: bool, say: Say) -> None:
+    question, evidence, negated = Question(claim, models), claim["evidence"], bool(claim.get("negated"))
     scope, cases, text = counterexamples(question, say)
-    say(f"claim: {'it is false that ' if spec.get('negated') else ''}{text}")
-    if (holds != bool(spec.get("negated"))) == (spec["kind"] == "sat"):
-        witness = point(evidence["witness"])
-        require(question.holds(question.any(cases), witness), "the witness is not one")
+    say(f"claim: {'it is false that ' if negated else ''}{text}")
+    by_witness = (holds != negated) == (claim["kind"] == "sat")
+    point = {variable(name): at for name, at in evidence["witness" if by_witness else "example"]}
+    if by_witness:
+        require(question.holds(question.any(cases), point), "the witness is not one")
         return
-    example = point(evidence["example"])
-    require(cases and question.holds(scope, example), "no input is shown to meet the assumptions")
+    require(cases and question.holds(scope, point), "no input is shown to meet the assumptions")
     require(len(evidence["proofs"]) == len(cases), "a case has no proof")
     for case, steps in zip(cases, evidence["proofs"], strict=True):
         refute(question, case, steps, evidence.get("orders"))
@@ -1116,10 +1080,8 @@ def check(claim: Json, models: Mapping[str, Model], say: Say) -> str:
         return "no evidence"
     holds = {"holds": True, "fails": False}[claim["outcome"]]
     try:
-        if claim["kind"] == "compare":
-            check_numbers(claim, models, holds, say)
-        else:
-            check_verdict(Question(claim, models), holds, say)
+        with localcontext(UPWARD):
+            (check_numbers if claim["kind"] == "compare" else check_verdict)(claim, models, holds, say)
     except WrongError as error:
         say(str(error))
         return "wrong evidence"
@@ -1236,9 +1198,7 @@ def confirm(models: Mapping[str, Model], option: str, argument: str, say: Say) -
     """The models that a `--model` or `--hash` argument confirms, among those that it names."""
     wanted, _, source = argument.partition("=") if "=" in argument else ("", "", argument)
     matches, data = [], Path(source).read_bytes() if option == "model" else b""
-    for name, model in models.items():
-        if wanted not in ("", name):
-            continue
+    for name, model in (item for item in models.items() if wanted in ("", item[0])):
         try:
             if option == "hash":
                 require("source" in model.spec, "the certificate does not carry its file; use --model")
@@ -1259,19 +1219,15 @@ def confirm(models: Mapping[str, Model], option: str, argument: str, say: Say) -
 
 def explained(error: BaseException) -> str:
     """A short, printable sentence for whatever a damaged file raised."""
-    match error:
-        case MemoryError():
-            text = "it asks for too much memory; see --megabytes"
-        case RecursionError():
-            text = "it is nested too deeply"
-        case json.JSONDecodeError():
-            text = f"it is not JSON: {error}"
-        case KeyError():
-            text = f"the key or name {error} is missing or unknown"
-        case OSError() | ValueError() | WrongError():
-            text = str(error)
-        case _:
-            text = f"a part of it has the wrong form ({error})"
+    texts: dict[Any, str] = {
+        MemoryError: "it asks for too much memory; see --megabytes",
+        RecursionError: "it is nested too deeply",
+        json.JSONDecodeError: f"it is not JSON: {error}",
+        KeyError: f"the key or name {error} is missing or unknown",
+        (OSError, ValueError, WrongError): str(error),
+        BaseException: f"a part of it has the wrong form ({error})",
+    }
+    text = next(text for kind, text in texts.items() if isinstance(error, kind))
     return text[:300] if text.isprintable() else ascii(text[:300])
 
 

@@ -48,6 +48,15 @@ def test_the_alterations_fool_a_checker_that_overlooks_a_problem(certificates, t
         try_alterations(certificates, 1000, 0, tmp_path, lenient, {part: 1})
 
 
+def test_the_alterations_fool_a_checker_whose_moments_are_too_small(certificates, tmp_path):
+    lenient, source = ModuleType("lenient"), Path(kcshell_check.__file__).read_text("utf-8")
+    exec(source.replace(".exp().next_plus()", ".exp() / 2"), vars(lenient))
+    numbers = [each for each in certificates if each["claims"][0]["kind"] == "compare"]
+    try_alterations(numbers, 100, 0, tmp_path, shares={"evidence": 1})
+    with pytest.raises(FooledError):
+        try_alterations(numbers, 1000, 0, tmp_path, lenient, {"evidence": 1})
+
+
 def test_the_checker_accepts_the_evidence_about_a_model_too_large_to_enumerate(tmp_path):
     tally = run_large(0, tmp_path, size=120)
     assert min(tally["holds", "certified"], tally["fails", "certified"]) >= 3

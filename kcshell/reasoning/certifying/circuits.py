@@ -8,7 +8,7 @@ from the second input of a pair, and with a position, from a variable that takes
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import product
 from typing import Any, NamedTuple, cast
 
@@ -67,6 +67,7 @@ class Circuit:
         self.masks: Box = {name: (1 << feature.arity) - 1 for name, feature in self.features.items()}
         self._spellings: dict[str, Json] = {}
         self._tables: dict[int, Comparison] = {}
+        self._tested: list[tuple[str, ...]] = []
         self._numbers: dict[Gate, int] = {}
         self._copies: defaultdict[frozenset[Any], list[int]] = defaultdict(list)
 
@@ -227,8 +228,10 @@ class Circuit:
 
     def tested(self, literal: int) -> tuple[str, ...]:
         """The variables of the tests that a literal depends on."""
-        gates = (self.gates[number] for number in self.cone([literal]))
-        return tuple(dict.fromkeys(gate.variable for gate in gates if gate.kind == "in"))
+        for gate in self.gates[len(self._tested) : gate_of(literal) + 1]:
+            below = (variable for part in gate.parts for variable in self._tested[gate_of(part)])
+            self._tested.append((gate.variable,) if gate.kind == "in" else tuple(dict.fromkeys(below)))
+        return self._tested[gate_of(literal)]
 
     def comparison(self, literal: int) -> Comparison:
         """A sum that is at least zero just where a literal is true. Tests alone make a table of 0 and -1."""
@@ -237,11 +240,17 @@ class Circuit:
         if literal in self.sums:
             return self.sums[literal]()
         if literal not in self._tables:
-            scope, cone = self.tested(literal), self.cone([literal])
-            values = np.zeros([self.features[variable].arity for variable in scope], np.int64)
-            for key in np.ndindex(values.shape):
-                values[key] = (literal in self.truths(cone, dict(zip(scope, key, strict=True)))) - 1
-            self._tables[literal] = Comparison(0, (Term(scope, values),))
+            scope, true = self.tested(literal), dict[int, Any]()
+            shape = [self.features[variable].arity for variable in scope]
+            axes = dict(zip(scope, np.indices(shape, object, sparse=True), strict=True))
+            for number in self.cone([literal]):
+                kind, parts, variable, mask, _ = self.gates[number]
+                if kind == "in":
+                    true[number] = (mask >> axes[variable] & 1).astype(bool)
+                else:
+                    true[number] = reduce(np.logical_and, (true[part] for part in parts), np.True_)
+                true[~number] = ~true[number]
+            self._tables[literal] = Comparison(0, (Term(scope, np.full(shape, -1) + true[literal]),))
         return self._tables[literal]
 
     def truths(self, cone: Iterable[int], point: Mapping[str, int]) -> set[int]:

@@ -44,7 +44,7 @@ Conjunction = frozenset[int]
 """Literals of comparisons."""
 
 _Totals = dict[tuple[int, int], Any]
-"""By a target's place and 0 or 1, a lower or an upper bound on its weight. One that is absent is exactly 0."""
+"""By a target's place and 0 or 1, a lower or an upper bound on its weight. An absent one is exactly 0."""
 
 _FALSE, _TRUE, _OPEN, _IDLE = range(4)
 """The truth of a gate on a prefix. An idle one no longer bears on any target."""
