@@ -812,7 +812,7 @@ def weigh(question: Question, targets: list[int], box: Box, weights: list[Table]
             tracked[number] = question.as_sum(number)
     literals = [literal for number in tracked for literal in (number, ~number)]  # each has its own sum
 
-    def most_weight(sure: tuple[bool, ...], weight: int, moments: Sequence[Decimal] = ()) -> dict[int, int]:
+    def most_weight(sure: tuple[bool, ...], weight: int, moments: Sequence[Any] = ()) -> dict[int, int]:
         """For each literal, the most that some inputs can weigh where it is true (Chernoff, 1952)."""
         Work.spend(len(cone))
         most = {~literal: int(min(bound, weight)) for literal, bound in zip(literals, moments, strict=False)}

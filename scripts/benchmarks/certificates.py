@@ -120,11 +120,19 @@ def checking() -> None:
     for name, least in (("strong", 0.05), ("weak", 0.35)):
         with TemporaryDirectory() as folder:
             kc.save(model := random_tan(60, least), path := Path(folder) / "m.bif")
-            bounds = kc.prob(kc.decides(model, "yes"), eps=0.002)
-            middle = float(bounds.lower + bounds.upper) / 2
             lines = [f'net = load "{path}"', "m = classifier net --class `class`"]
-            sides = (f">= {middle - 0.005:.4f}", f"<= {middle + 0.005:.4f}")
-            _run_lines(f"both ends, {name} features", [*lines, *(f"assert prob m == yes {s}" for s in sides)])
+            _run_lines(f"both ends, {name} features", [*lines, *_both_ends(model, "yes")])
+    _, model, lines = _learning("splice")
+    _run_lines("both ends, splice", [*lines, *_both_ends(model, "EI")])
+
+
+def _both_ends(model: Classifier, label: str) -> list[str]:
+    bounds = kc.prob(kc.decides(model, label), eps=0.002)
+    middle = float(bounds.lower + bounds.upper) / 2
+    return [
+        f"assert prob m == {label} {side}"
+        for side in (f">= {middle - 0.005:.4f}", f"<= {middle + 0.005:.4f}")
+    ]
 
 
 if __name__ == "__main__":

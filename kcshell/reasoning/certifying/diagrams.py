@@ -4,6 +4,9 @@ A diagram only says which prefixes of inputs to merge. The checker gives each no
 least and greatest partial sums, and judges the formula from those in three-valued logic. A sweep here carries
 the same numbers, level by level, and lets the compiler's rules choose the merges. It makes one diagram for a
 whole formula, where the compiler adds up the bounds of one for each conjunction.
+
+Extremes add up the worst case of every merge. With a temperature, nodes also carry exponential moments, in
+which those errors largely cancel, and Chernoff's bound (1952) narrows what is open at the last level.
 """
 
 import math
@@ -118,13 +121,12 @@ class _Merger:
     """The compiler's additive rule, on one end of each literal's sums.
 
     The rule adds up its losses over classes, so each conjunction of the guide takes the place of one.
+    `density` estimates the probability density of each literal's sum at zero, and adds them up.
     """
 
     def __init__(self, guide: Guide, columns: Mapping[int, int], trellis: Trellis, budget: Budget) -> None:
-        literals, conjunctions = (
-            sorted(set().union(*guide.conjunctions)),
-            sorted(map(sorted, guide.conjunctions)),
-        )
+        literals = sorted(set().union(*guide.conjunctions))
+        conjunctions = sorted(map(sorted, guide.conjunctions))
         self.columns, self.negated = [columns[gate_of(n)] for n in literals], np.array(literals) < 0
         self.rounding, self.count, self.widths = guide.rounding, len(conjunctions), trellis.widths
         own, signs = trellis.within(0, self.columns), np.where(self.negated, -1, 1)
@@ -147,11 +149,8 @@ class _Merger:
         if temperature:
             rising, falling = np.hsplit((states.soft * temperature).astype(np.int64), 2)
             lows, highs = -falling[:, self.columns], rising[:, self.columns]
-        sums = (
-            np.where(self.negated, -highs, lows)
-            if self.rounding == DOWN
-            else np.where(self.negated, -lows, highs)
-        )
+        own, opposite = (lows, highs) if self.rounding == DOWN else (highs, lows)
+        sums = np.where(self.negated, -opposite, own)
         sums = np.where(truths[:, self.columns] == ~self.negated, SURE, sums).take(order, axis=0)
         mass = np.repeat(states.mass[order, None], self.count, axis=1)
         grid = np.concatenate([self.estimates[j].grids[level] for j in self.pairs[:, 1]], axis=1)
@@ -301,7 +300,7 @@ class Sweeper:
                     self._digits[column] = error.digits
         return dict(self._exact)
 
-    def _merger(self, guide: Guide) -> "_Merger":
+    def _merger(self, guide: Guide) -> _Merger:
         if guide not in self._mergers:
             self._mergers[guide] = _Merger(guide, self.columns, self.trellis, self.budget)
         return self._mergers[guide]

@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
@@ -19,7 +20,7 @@ from kcshell.reasoning.certifying.models import NoEvidenceError
 from kcshell.reasoning.certifying.questions import Posed
 
 _MOST_WORK = 5 * 10**7
-"""Half of the steps that the checker allows a file."""
+"""The checker's steps on one claim, which take about a minute."""
 
 _MOST_CASES = 20_000
 _TURNS = ((24, 2**21), (1000, 2**30))
@@ -101,15 +102,11 @@ class _Refuter:
         for node in reversed(nodes):
             step = node | {side: places[id(node[side])] for side in ("true", "false") if node.get(side)}
             places[id(node)] = distinct.setdefault(repr(step), (len(distinct), step))[0]
-        return [
-            step
-            | {
-                side: len(distinct) - 1 - step[side]
-                for side in ("true", "false")
-                if step.get(side) is not None
-            }
-            for _, step in reversed(distinct.values())
-        ]
+        steps = [step for _, step in reversed(distinct.values())]
+        for step, side in product(steps, ("true", "false")):
+            if step.get(side) is not None:
+                step[side] = len(steps) - 1 - step[side]
+        return steps
 
     def _propagate(self, case: _ProofCase, literal: int, waiting: Iterable[int] = ()) -> bool:
         """Add a literal and all that unit propagation gives. False on a contradiction."""

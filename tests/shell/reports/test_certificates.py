@@ -205,6 +205,16 @@ def test_an_accuracy_is_a_share_of_rows(certify, check):
     assert sum(count for _, count in certificate["claims"][0]["numbers"][0]["rows"]) == 150
 
 
+def test_an_accuracy_allows_for_unknown_values_and_labels(certify, check):
+    Path("old.csv").write_text("a,n,c\n" + "x,1,0\ny,3,1\n" * 5)
+    Path("new.csv").write_text("a,n,c\n" + "x,1.2,0.0\ny,3,1\n" * 4 + "z,1,0\nx,1,7\nx,1,\n")
+    setup = "d = load old.csv; m = learn nb d --class c; new = load new.csv; e = evaluate m, new"
+    claims = "assert e.accuracy >= 0.8", "assert e.accuracy == 0.9"
+    result, _ = certify(setup, *claims, flags=["--certify-rows"])
+    assert check() == (3, ["CONFIRMED", "NO EVIDENCE"])
+    assert "count either way" in result.err
+
+
 @pytest.mark.parametrize("ties", ["first", "last"])
 def test_tie_rules_and_imported_scores(check, ties):
     from sklearn.linear_model import LogisticRegression
@@ -393,7 +403,7 @@ def test_from_a_shell(check):
 
 @pytest.mark.parametrize(
     ("example", "confirmed", "others"),
-    [("by_hand", 2, 0), ("scorecard_audit", 4, 0), ("release_gate", 8, 1), ("loan_audit", 4, 1)],
+    [("by_hand", 2, 0), ("scorecard_audit", 4, 0), ("release_gate", 9, 0), ("loan_audit", 5, 0)],
 )
 def test_the_examples(kcshell, check, example, confirmed, others):
     assert kcshell("--certify", "c.json", "--certify-rows", f"examples/{example}.kc").status == 0
