@@ -35,6 +35,7 @@ class Question(Query):
         super().__init__(script, subject, searching=True)
         if any(other.names.intersection(self.unknown) for other in self.models):
             raise UndefinedError  # the models of the assumptions sum them out too
+        self.allowed = self.grid.some(self.unknown, self.allowed)
         argument, self.points = random_instances(self, tables, self.unknown)
         self.arguments, self.free, self.decisions = (
             f"{subject.text}, {argument}",

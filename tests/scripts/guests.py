@@ -19,7 +19,7 @@ from tests.scripts import (
 from tests.scripts.classifiers import Model
 from tests.scripts.grid import MISSING, UndefinedError
 from tests.scripts.tables import fitted
-from tests.scripts.workspace import set_budget
+from tests.scripts.workspace import random_cuts, set_budget
 
 STEPS = (
     *(
@@ -82,7 +82,8 @@ def conditional_fit(script):
     """Its scores are those that `show` lists, and its distribution is counted afresh."""
     grid, names = script.grid, script.some(script.grid.names, 5)
     method = script.random.choice(["nb", "tan"])
-    script.prepare(f"w = learn {method} d --class y --features {', '.join(names)} --fit conditional")
+    options = f"--class y --features {', '.join(names)} --fit conditional{random_cuts(script, names)}"
+    script.prepare(f"w = learn {method} d {options}")
     script.do("joint w")
     network, shown = fitted(script.bindings["d"], script.do("show _")["variables"], 1), script.do("show w")
     codes = {}

@@ -10,17 +10,17 @@ REACHED = {
     "refused": "prob count why flip",
 }
 
-RARE_SEEDS = (65, 5000)
-"""The share of affected inputs, where a change can end at a number that training lacked."""
+ANSWERED = "recourse adverse fairness proxies sdp posterior mpe evaluate certify"
 
 RARE_GATES = (103, 123, 157, 200, 1084)
 """Models that know different numbers, and a lacking value in two spellings."""
 
 
 def test_random_scripts_give_no_wrong_answer_and_reach_every_outcome(tmp_path):
-    tally = sum((run_script(seed, tmp_path) for seed in (*range(20), *RARE_SEEDS)), Counter())
+    tally = sum((run_script(seed, tmp_path) for seed in range(20)), Counter())
     wanted = {(command, outcome) for outcome, commands in REACHED.items() for command in commands.split()}
     assert wanted <= tally.keys()
+    assert {(command, "exact") for command in ANSWERED.split()} <= tally.keys()
     assert tally["prob", "interval"] + tally["prob", "unmet"] > tally["prob", "exact"]
 
 

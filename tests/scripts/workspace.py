@@ -86,17 +86,20 @@ def _new_model(script, name, names):
     _bind(script, name, f"classifier net --class y --features {', '.join(names)}", model.observing(names))
 
 
-def _learn(script, name, names, source, rows):
-    random, alpha = script.random, script.random.choice([0, 0.5, 1, 1, 1])
-    method = random.choice(["nb", "tan", "tan", "vc" if len(names) < 8 else "tan"])
-    options = f"--class y --features {', '.join(names)} --alpha {alpha}" + " --k 2" * (method == "vc")
+def random_cuts(script, names):
+    """The option, if any. A feature of few numbers needs it, or it would not be binned."""
     cuts = []
     for feature in map(script.grid.features.get, sorted(script.grid.binned.intersection(names))):
         if (top := int(feature.numbers[-1])) <= 10 or script.chance(0.4):
             cuts.append(f"{feature.name}={sorted(script.some(range(1, top), 3))}")
-    options += f" --cuts {{{', '.join(cuts)}}}" * bool(
-        cuts
-    ) + f" --bins {random.randint(2, 5)}" * script.chance(0.3)
+    return f" --cuts {{{', '.join(cuts)}}}" * bool(cuts)
+
+
+def _learn(script, name, names, source, rows):
+    random, alpha = script.random, script.random.choice([0, 0.5, 1, 1, 1])
+    method = random.choice(["nb", "tan", "tan", "vc" if len(names) < 8 else "tan"])
+    options = f"--class y --features {', '.join(names)} --alpha {alpha}" + " --k 2" * (method == "vc")
+    options += random_cuts(script, names) + f" --bins {random.randint(2, 5)}" * script.chance(0.3)
     script.prepare(f"learn {method} {source} {options}")
     model = fitted(rows, script.do("show _")["variables"], alpha)
     assert model.names == set(names), "the model has other features"
