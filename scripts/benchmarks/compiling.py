@@ -7,10 +7,7 @@ python -m scripts.benchmarks compiling [SECTION...]
 
 import gc
 import math
-import os
-import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import repeat
@@ -30,7 +27,6 @@ from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.compilation import compile_formula
 from kcshell.reasoning.queries.quantities import count
 from scripts.benchmarks.common import (
-    TABLES,
     Measured,
     index,
     measure,
@@ -51,13 +47,6 @@ PROTOTYPE_NODES = {
     "moviereview": 7_100_000,
 }
 """Many-valued nodes of one diagram at a gap of 0.01 and quartile bins, in this project's prototype."""
-
-MAIN_JOB = f"""
-d = load "{TABLES / "kr-vs-kp.csv"}"; m = learn tan d --class class
-wins = compile m == won --eps 0.01; prob wins; count wins; why m, d[7]
-n = learn nb d --class class; equiv m, n
-assume bkblk == t => bknwy == f; prob wins --given wknck == t; assert sat wins
-"""
 
 
 def aiming(eps: float, method: Any = "additive") -> Precision:
@@ -118,22 +107,6 @@ def narrow_tables(columns: int) -> list[str]:
     return [
         name for name, e in entries if e["class_labels"].count(";") == 1 and int(e["columns"]) <= columns + 1
     ]
-
-
-def process() -> None:
-    """The main job as a whole process: the very first run, then a usual one."""
-    with tempfile.TemporaryDirectory() as cache:
-        for name, target in (("first run", 20), ("later runs", 2)):
-            command, environment = (
-                [sys.executable, "-m", "kcshell", "-e", MAIN_JOB],
-                {"NUMBA_CACHE_DIR": cache},
-            )
-            _, seconds = timed(
-                lambda c=command, e=environment: subprocess.run(
-                    c, env=os.environ | e, check=True, capture_output=True
-                )
-            )
-            print(f"{name:24}{seconds:6.2f} s  {'within' if seconds <= target else 'MISSED'} {target} s")
 
 
 def tables() -> None:
@@ -253,7 +226,7 @@ def warm_up() -> None:
 
 def main(arguments: Sequence[str]) -> None:
     warm_up()
-    run_sections([process, tables, sizes, exact, large, fine, labels, relative, counts, diffs], arguments)
+    run_sections([tables, sizes, exact, large, fine, labels, relative, counts, diffs], arguments)
 
 
 if __name__ == "__main__":
