@@ -119,11 +119,6 @@ class Paths:
         return np.column_stack([blocks, edges, arities, values])
 
     @cached_property
-    def places(self) -> Ints:
-        """`levels` without the values."""
-        return self.levels[:, :3].copy()
-
-    @cached_property
     def weights(self) -> Ints:
         """Shape (comparisons, edges)."""
         count = len(self.trellis.start)

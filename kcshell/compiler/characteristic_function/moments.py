@@ -22,7 +22,7 @@ LANES = 64
 
 @kernel
 def _means(
-    places: Ints,
+    levels: Ints,
     targets: Indices,
     kinds: Indices,
     chances: Floats,
@@ -43,9 +43,9 @@ def _means(
         for c in range(chances.shape[1]):
             for lane in range(LANES):
                 below[0, c, 0, lane], below[0, c, 1, lane] = 1.0, 0.0
-        for level in range(len(places) - 3, -1, -1):
-            first, arity = places[level, 1], places[level, 2]
-            for block in range(places[level + 1, 0] - places[level, 0]):
+        for level in range(len(levels) - 3, -1, -1):
+            first, arity = levels[level, 1], levels[level, 2]
+            for block in range(levels[level + 1, 0] - levels[level, 0]):
                 for c in range(chances.shape[1]):
                     for value in range(arity):
                         edge, earlier = first + block * arity + value, 1.0 if value else 0.0
@@ -83,14 +83,14 @@ class Moments:
     def __init__(self, trellis: Trellis, budget: Budget) -> None:
         self.trellis, paths = trellis, Paths(trellis)
         classes = len(trellis.prior)
-        self._places, self._targets = paths.places, paths.targets
+        self._levels, self._targets = paths.levels, paths.targets
         self._chances = paths.chances_by_edge
         weights = np.where(self._chances.any(axis=1, keepdims=True), paths.weights_by_edge, 0)
         halves, self._kinds = distinct_rows(weights.view(np.int32))
         self.weights: Ints = halves.view(np.int64)
-        self.reach = np.maximum.reduceat(np.abs(weights), self._places[:-2, 1]).sum(axis=0, dtype=np.float64)
+        self.reach = np.maximum.reduceat(np.abs(weights), self._levels[:-2, 1]).sum(axis=0, dtype=np.float64)
         self.work = int(np.count_nonzero(self._chances))
-        self.error = 2.0**-50 * (self._places[:, 2].sum() + 20 * len(trellis))
+        self.error = 2.0**-50 * (self._levels[:, 2].sum() + 20 * len(trellis))
         budget.reserve(
             LANES * 64 * (2 * len(self.weights) + max(trellis.widths) * classes),
             "the characteristic function",
@@ -104,7 +104,7 @@ class Moments:
     def means(self, lanes: Floats, runs: Complexes, rows: Complexes) -> Complexes:
         """Shape (classes, rows, runs · `LANES`); the arguments are as in `_means`."""
         means = np.empty((self._chances.shape[1], len(rows), len(runs), LANES), np.complex128)
-        edges = self._places, self._targets, self._kinds, self._chances
+        edges = self._levels, self._targets, self._kinds, self._chances
         below, above = zero_lanes(2, max(self.trellis.widths), len(means))
         _means(*edges, lanes, runs, rows, below, above, means)
         return means.reshape(len(means), len(rows), -1)

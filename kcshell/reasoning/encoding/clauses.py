@@ -16,8 +16,13 @@ from kcshell.arrays import Bools
 from kcshell.budget import Budget
 from kcshell.compiler.searching.max_sum import ClauseIndex
 from kcshell.models.sums import Comparison
-from kcshell.reasoning.encoding.grounding import GroundComparison, GroundDiagram
-from kcshell.reasoning.formulas import And, Exists, Formula, Not, Xor, subformulas
+from kcshell.reasoning.encoding.grounding import (
+    GroundComparison,
+    GroundDiagram,
+    constraint_cases,
+    has_few_cases,
+)
+from kcshell.reasoning.formulas import And, Exists, Formula, Not, Xor, any_of, subformulas
 
 _LITERAL_BYTES = 100
 
@@ -25,12 +30,21 @@ _CONFLICTS = 2000
 """The solver returns after this many, so that the budget and Ctrl-C are heard."""
 
 
-def is_propositional(formula: Formula) -> bool:
-    """Whether a ground formula only joins tests of single features."""
-    return all(
-        len(part.diagram.layers) < 2 if isinstance(part, GroundDiagram) else isinstance(part, And | Not | Xor)
-        for part in subformulas(formula)
-    )
+def is_propositional(formula: Formula, quantifiers: bool = True) -> bool:
+    """Whether a ground formula only joins tests of single features.
+
+    It may have `quantifiers` over few values, but none inside another, whose cases would multiply.
+    """
+    for part in subformulas(formula):
+        if isinstance(part, GroundDiagram):
+            if len(part.diagram.layers) > 1:
+                return False
+        elif isinstance(part, Exists):
+            if not (quantifiers and has_few_cases(part) and is_propositional(part.body, False)):
+                return False
+        elif not isinstance(part, (And, Not, Xor)):
+            return False
+    return True
 
 
 def satisfiable(solver: Any, assumptions: list[int], budget: Budget) -> bool:
@@ -108,6 +122,8 @@ class Clauses:
                 return self.comparisons[comparison]
             case GroundDiagram():
                 return self._diagram(formula, budget)
+            case Exists() if is_propositional(formula):
+                return self._literal(any_of(constraint_cases(formula, budget)), budget)
             case Exists():
                 assert self._compiled
                 return self._literal(self._compiled(formula), budget)

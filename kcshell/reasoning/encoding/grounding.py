@@ -1,8 +1,11 @@
 """Rewrite formulas over one space, down to two kinds of atom: comparisons and exact diagrams."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -78,6 +81,25 @@ def conjuncts(formula: Formula) -> tuple[Formula, ...]:
     return formula.parts if isinstance(formula, And) else (formula,)
 
 
+def has_few_cases(formula: Exists) -> bool:
+    return math.prod(feature.arity for feature in formula.features) <= _MOST_CASES
+
+
+def constraint_cases(formula: Exists, budget: Budget) -> Iterator[Formula]:
+    """The body at each joint value of the quantifier. It must hold no comparison, and no other quantifier."""
+
+    def rewrite(values: Mapping[str, int], part: Formula) -> Formula | None:
+        if not isinstance(part, GroundDiagram):
+            return None
+        diagram = part.diagram
+        for level, name in enumerate(part.names):
+            diagram = fixed(diagram, level, values[name], budget) if name in values else diagram
+        return part if diagram is part.diagram else GroundDiagram(part.names, diagram)
+
+    for case in product(*([(f.name, value) for value in range(f.arity)] for f in formula.features)):
+        yield _rewritten(formula.body, partial(rewrite, dict(case)), {})
+
+
 def _rewritten(
     formula: Formula, rewrite: Callable[[Formula], Formula | None], done: dict[Formula, Formula]
 ) -> Formula:
@@ -106,6 +128,10 @@ def uncompiled(formula: Formula) -> Formula:
     return _rewritten(formula, lambda _: None, {})
 
 
+_constraints: WeakKeyDictionary[Formula, tuple[dict[str, tuple[str, ...]], Formula]] = WeakKeyDictionary()
+"""For a formula that only tests features: their values when it was last ground, and the result."""
+
+
 class Grounder:
     """Equal comparisons become one object, so that a model and its copy are seen to be the same."""
 
@@ -118,8 +144,22 @@ class Grounder:
     def ground(self, formula: Formula) -> Formula:
         return _rewritten(formula, self._atom, self._done)
 
+    def prepare(self, conjunct: Formula) -> None:
+        """Ground it ahead of its formula. An assumption comes with every query, so its result is kept."""
+        features = self.space.features
+        if (kept := _constraints.get(conjunct)) and all(features[n].values == v for n, v in kept[0].items()):
+            self._done.setdefault(conjunct, kept[1])
+            return
+        ground = self.ground(conjunct)
+        atoms = [part for part in subformulas(conjunct) if not isinstance(part, (And, Not, Xor))]
+        names = [atom.feature.name for atom in atoms if isinstance(atom, Member)]
+        if len(names) == len(atoms):
+            _constraints[conjunct] = {name: features[name].values for name in names}, ground
+
     def _atom(self, formula: Formula) -> Formula | None:
         match formula:
+            case Not() | And():  # the commonest, and so the first
+                return None
             case Member(feature=feature):
                 if (key := (id(feature), formula.texts, formula.intervals)) not in self._tests:
                     marks = members(formula, self.space.features[feature.name].values)
@@ -192,6 +232,11 @@ class Grounder:
         if not names:
             return body
         kept = Exists(body, tuple(self.space.features[name] for name in names))
+        outside = [part for part in conjuncts(body) if names_in(part).isdisjoint(names)]
+        if outside:
+            moved = set(outside)
+            inside = all_of(part for part in conjuncts(body) if part not in moved)
+            return all_of([*outside, self._exists(names, inside)])
         if not comparisons_in(body):
             return kept
         match body:
@@ -201,11 +246,7 @@ class Grounder:
                 return any_of(self._exists(names, ~part) for part in parts)
             case GroundComparison() if greatest := _maximised(body.comparison, names, self.space):
                 return self._literal(greatest)
-        outside = [part for part in conjuncts(body) if names_in(part).isdisjoint(names)]
-        if outside:
-            inside = all_of(part for part in conjuncts(body) if part not in outside)
-            return all_of([*outside, self._exists(names, inside)])
-        if math.prod(feature.arity for feature in kept.features) > _MOST_CASES:
+        if not has_few_cases(kept):
             return kept
         cases = (self._fixed(body, names[0], value) for value in range(kept.features[0].arity))
         return any_of(self._exists(names[1:], case) for case in cases)

@@ -24,7 +24,7 @@ from kcshell.reasoning.encoding.grounding import (
     conjuncts,
     names_in,
 )
-from kcshell.reasoning.encoding.problem import Problem, is_wide, scopes_in
+from kcshell.reasoning.encoding.problem import FEW_CONSTRAINTS, Problem, is_wide, scopes_in
 from kcshell.reasoning.encoding.space import Space
 from kcshell.reasoning.formulas import Decision, Formula, subformulas
 
@@ -34,7 +34,6 @@ _SMALL_CONSTRAINT = 4
 _GUARD_BYTES = 2**27
 """What constraints may add to a trellis before a search or a sampler does without their diagram."""
 
-_FEW_CONSTRAINTS = 100
 _TANGLED = 30
 _HOPELESS_EDGES = 2**26
 """With that many more tables and small constraints than features, and so many edges under a greedy order, a
@@ -76,15 +75,15 @@ def _ordered(
             raise KcshellError(
                 f'the order names "{name}", which the query lacks{suggestion(name, space.features)}'
             )
-    charts = [
+    snapshots = [
         part
         for part in subformulas(*ground)
         if isinstance(part, GroundDiagram) and len(part.diagram.layers) > 1
     ]
     if measure.automaton:
         order = list(measure.automaton.targets)
-    elif charts and not order:
-        order = max(charts, key=lambda chart: chart.diagram.size).names
+    elif snapshots and not order:
+        order = max(snapshots, key=lambda snapshot: snapshot.diagram.size).names
 
     comparisons = comparisons_in(*ground)
     scopes = scopes_in(ground, measure)
@@ -112,7 +111,7 @@ def _grounded(formulas: Sequence[Formula], space: Space, budget: Budget) -> list
     grounder = Grounder(space, budget)
     for part in (part for formula in formulas for part in conjuncts(formula)):
         budget.check()
-        grounder.ground(part)
+        grounder.prepare(part)
     return [grounder.ground(formula) for formula in formulas]
 
 
@@ -128,7 +127,7 @@ def _compare_labels(decisions: Sequence[Decision], budget: Budget) -> None:
 
 @collector_paused()
 def encode_for_search(formulas: Sequence[Formula], space: Space, budget: Budget) -> Problem:
-    """Pose formulas for a `WitnessSearch`. Constraints that would make too many blocks are left loose."""
+    """Encode formulas for a `WitnessSearch`. Constraints that would make too many blocks are left loose."""
     ground, weighted = _grounded(formulas, space, budget), WeightedSpace(space, Measure())
     parts = budget.metered(
         (part for f in ground for part in conjuncts(f)), lambda _: _PART_BYTES, "the formula"
@@ -142,7 +141,7 @@ def encode_for_search(formulas: Sequence[Formula], space: Space, budget: Budget)
         if is_wide(layout := graph.layout(greedy_order(graph, budget)), links, _HOPELESS_EDGES):
             return Problem(space, layout, weighted.measure, ground, loose)
     # With no sum to maximise, a SAT solver is the better tool for all but a few small constraints.
-    if scopes or len(loose) <= _FEW_CONSTRAINTS:
+    if scopes or len(loose) <= FEW_CONSTRAINTS:
         problem = _ordered(ground, weighted, budget, None, ())
         trial = budget if scopes else replace(budget, memory=min(budget.memory, _GUARD_BYTES // 32))
         if problem.wide:

@@ -22,6 +22,8 @@ from kcshell.reasoning.encoding.space import Space
 from kcshell.reasoning.formulas import And, Exists, Formula, Not, Xor
 
 _WIDE_EDGES = 2**20
+FEW_CONSTRAINTS = 100
+"""The diagram of more may take long to build."""
 
 Pair = tuple[Diagram, Diagram]
 """A subset and a superset of a formula; the same object twice if it is exact."""
@@ -74,6 +76,8 @@ class Problem:
         """The conjunction of those of the formula's conjuncts that are constraints."""
         parts = tuple(filter(self.is_constraint, conjuncts(formula)))
         if parts not in self._guards:
+            if len(parts) > FEW_CONSTRAINTS and self.measure.factors and self.wide:
+                self.trellis((), logic.TRUE, budget)  # fails at once if no diagram could be weighed
             self._guards[parts] = logic.conjunction((self.constraint(part, budget) for part in parts), budget)
         return self._guards[parts]
 

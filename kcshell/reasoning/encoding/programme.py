@@ -30,7 +30,11 @@ _COEFFICIENT_BYTES = 300
 
 
 def run_solver(model: Any, budget: Budget) -> Any:
-    """The `CpSolver` once it has an optimal solution of a `CpModel`, or None if there is no solution."""
+    """The `CpSolver` once it has an optimal solution of a `CpModel`, or None if there is no solution.
+
+    One worker makes the answer the same on every run. CP-SAT calls any solution optimal if there is no
+    objective. Its own handler of Ctrl-C is off, since it would replace Python's.
+    """
     from ortools.sat.python import cp_model
 
     solver = cp_model.CpSolver()
@@ -52,6 +56,8 @@ def run_solver(model: Any, budget: Budget) -> Any:
         while running.locked():  # a solver that has not yet started does not hear this
             solver.stop_search()
             time.sleep(0.001)
+    if status == cp_model.MODEL_INVALID:  # a fault of ours, which no larger budget would mend
+        raise AssertionError(f"CP-SAT rejects the programme: {model.validate()}")
     if status not in (cp_model.OPTIMAL, cp_model.INFEASIBLE):
         raise BudgetError(f"CP-SAT stopped with the status {solver.status_name(status)}")
     return solver if status == cp_model.OPTIMAL else None

@@ -54,7 +54,7 @@ class WeightSearch:
         boxes, finder = Boxes(problem), WitnessSearch(problem, problem.formulas[0], self._budget)
         if (path := finder.find(boxes.fixing({}), self._budget)) is None:
             return None
-        found = space.decode(dict(zip(boxes.names, path.tolist(), strict=True)))
+        found = space.decode(boxes.positions(path))
         return {f.name: f.index(found[f.name], nearest=True) for f in self._features}
 
     def possible(self) -> _Codes:

@@ -56,13 +56,14 @@ _ESTIMATE_SHARE = 1 / 8
 """The part of the patience that is added for the estimate of an unmet goal."""
 
 _ESTIMATE_SECONDS = 3.0
+_FEW_SAMPLES = 1000
 
 
 def refine(task: Task) -> Task:
     """Run the task with every method."""
     budget, patience, sampling = task.budget, task.precision.patience, Sampling(task)
     whole = query.budget if (query := task.query or task.counted) else budget
-    sampled = sampling.applies() and sampling.name not in budget.without
+    sampled, patient = sampling.applies() and sampling.name not in budget.without, whole.within(patience)
     if task.precision.confidence and sampled:
         forecast = _take_turns(task, sampling, whole)
     else:
@@ -71,19 +72,27 @@ def refine(task: Task) -> Task:
         suggest_eps(task)
     task.finish()
     if sampled and not task.answered:
-        estimate(task, sampling, whole, patience * _ESTIMATE_SHARE)
+        estimate(task, sampling, whole, patience * _ESTIMATE_SHARE, patient.remaining)
     if forecast is not None and budget.remaining > 0 and not task.answered:
         task.failure = _advice(task, forecast, sampling.seconds)
     task.budget, task.estimate = budget, None if task.met else task.estimate
     return task
 
 
-def estimate(task: Task, sampling: Sampling, budget: Budget, seconds: float = math.inf) -> None:
-    """Draw for these seconds, or until the estimate is narrow enough. The first step may take longer."""
-    task.budget, brief = budget.within(_ESTIMATE_SECONDS), budget.within(min(seconds, _ESTIMATE_SECONDS))
+def estimate(
+    task: Task, sampling: Sampling, budget: Budget, seconds: float = math.inf, left: float = math.inf
+) -> None:
+    """Draw for these seconds, or until the estimate is narrow enough. The first step may take longer.
+
+    While few draws have been kept, it also takes what is `left` of the patience.
+    """
+    brief, long = (budget.within(min(s, _ESTIMATE_SECONDS)) for s in (seconds, max(seconds, left)))
     with suppress(BudgetError):
-        while (task.estimate is None or brief.remaining > 0) and sampling.step():
-            task.budget = brief
+        while True:
+            enough = task.estimate and task.estimate.samples >= _FEW_SAMPLES
+            task.budget = brief if enough else long if sampling.begun else budget.within(_ESTIMATE_SECONDS)
+            if not sampling.step():
+                break
 
 
 def _prove(task: Task, budget: Budget, horizon: float) -> float | None:

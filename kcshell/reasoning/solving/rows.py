@@ -1,5 +1,6 @@
 """Formulas on the rows of a table, by the true classifiers."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
@@ -44,6 +45,7 @@ class RowEvaluator:
         self.table, self.budget, self.space = table, budget, space
         self.predictions: dict[Classifier, Prediction] = {}
         self._done: dict[Formula, Bools] = {}
+        self._tests: dict[Hashable, Bools] = {}  # by the identity of a feature that `_done` keeps alive
 
     def prediction(self, model: Classifier) -> Prediction:
         if model not in self.predictions:
@@ -69,24 +71,26 @@ class RowEvaluator:
         return self._done[formula]
 
     def _evaluate(self, formula: Formula) -> Bools:
-        rows = len(self.table)
         match formula:
+            case Not():
+                return ~self.holds(formula.body)
             case Member(feature=feature):
-                column = self.table.column(feature.name)
-                return members(formula, column.texts)[column.codes]
+                if (key := (id(feature), formula.texts, formula.intervals)) not in self._tests:
+                    column = self.table.column(feature.name)
+                    self._tests[key] = members(formula, column.texts).take(column.codes)
+                return self._tests[key]
             case Decision():
                 return np.equal(self.prediction(formula.model).decisions, formula.label)
             case Threshold(features=features):
-                return formula.comparison.holds({f.name: self._codes(f) for f in features}, rows)
+                return formula.comparison.holds({f.name: self._codes(f) for f in features}, len(self.table))
             case DiagramFormula(features=features, diagram=diagram):
-                return diagram.holds({level: self._codes(features[level]) for level in diagram.layers}, rows)
+                codes = {level: self._codes(features[level]) for level in diagram.layers}
+                return diagram.holds(codes, len(self.table))
             case Exists():
                 return self._exists(formula)
-            case Not():
-                return ~self.holds(formula.body)
             case Xor():
                 return self.holds(formula.left) ^ self.holds(formula.right)
-        truth = np.ones(rows, np.bool_)
+        truth = np.ones(len(self.table), np.bool_)
         for part in formula.operands:
             truth &= self.holds(part)
         return truth

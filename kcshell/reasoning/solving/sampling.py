@@ -9,7 +9,6 @@ import numpy as np
 
 from kcshell.arrays import Bools
 from kcshell.budget import Budget
-from kcshell.compiler import diagram as logic
 from kcshell.compiler.diagram import Diagram
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.machine import cores
@@ -20,7 +19,6 @@ from kcshell.reasoning.encoding.ordering import encode, has_small_guards
 from kcshell.reasoning.encoding.problem import Problem
 from kcshell.reasoning.encoding.space import Space
 from kcshell.reasoning.formulas import (
-    TRUE,
     Decision,
     Exists,
     Formula,
@@ -30,7 +28,7 @@ from kcshell.reasoning.formulas import (
     subformulas,
 )
 from kcshell.reasoning.solving.draws import AncestralSampler, DrawEvaluator, as_table
-from kcshell.reasoning.solving.rows import RowEvaluator
+from kcshell.reasoning.solving.rows import RowEvaluator, free_names
 
 NO_WEIGHT = "what is assumed or given has probability 0 under this distribution"
 
@@ -64,10 +62,12 @@ def _constraints_in(given: Formula) -> Formula:
 
 
 def _within_small_guard(plain: Formula, weighted: WeightedSpace, budget: Budget) -> tuple[Problem, Formula]:
-    """The constraints' encoding and themselves or, if their diagram is too wide, those of no constraint."""
+    """The constraints' encoding and themselves or, if their diagram is too wide, those on one feature."""
     problem = encode([plain], weighted, budget)
     if conjuncts(plain) and not has_small_guards(problem, budget):
-        return encode([TRUE], weighted, budget), TRUE
+        kept = () if "guards" in budget.without else conjuncts(plain)
+        plain = all_of(part for part in kept if len(free_names(part)) == 1)
+        problem = encode([plain], weighted, budget)
     return problem, plain
 
 
@@ -123,8 +123,8 @@ class Trials:
             raise KcshellError(NO_WEIGHT)
         self._problem, self._guard, self._draw = problem, guard, AncestralSampler(trellis)
         self._evaluator = DrawEvaluator(problem.space, problem.layout.names)
-        ensured = set(conjuncts(plain))
-        rest = [part for part in conjuncts(self._given) if part not in ensured]
+        self._ensured = set(conjuncts(plain))
+        rest = [part for part in conjuncts(self._given) if part not in self._ensured]
         self._checks = [all_of(rest[i : i + _CHECKS_AT_ONCE]) for i in range(0, len(rest), _CHECKS_AT_ONCE)]
         self.draws = self.kept = self.hits = 0
         parts = list(subformulas(self._formula, *rest))
@@ -133,17 +133,14 @@ class Trials:
         deciding = (1 + min(cases, 10**4)) * (entries * _ENTRY_SECONDS + len(parts) * _ATOM_SECONDS)
         self.seconds = (len(problem.layout) + 5) * _DRAW_SECONDS + deciding
 
-    def avoid_rejection(self, budget: Budget) -> bool:
+    def avoid_rejection(self, budget: Budget) -> None:
         """Begin again within the diagram of constraints that seemed too wide, if it fits after all."""
         plain = _constraints_in(self._given)
-        if self._guard.layers or not conjuncts(plain) or "guards" in budget.without:
-            return False
+        if self._ensured.issuperset(conjuncts(plain)) or "guards" in budget.without:
+            return
         with suppress(BudgetError):
             trial = replace(budget, memory=min(budget.memory, _GUARD_BYTES))
-            problem = encode([plain], self._weighted, trial)
-            problem.trellis((), logic.TRUE, trial)  # fails at once if the distribution alone is too wide
-            self._draw_within(problem, plain, trial)
-        return not self.draws
+            self._draw_within(encode([plain], self._weighted, trial), plain, trial)
 
     def population(self, budget: Budget) -> int:
         """How many inputs can be drawn."""

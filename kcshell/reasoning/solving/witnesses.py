@@ -77,12 +77,17 @@ class CompiledValues:
 
 
 def satisfying_rows(table: Table, formula: Formula, budget: Budget) -> Bools:
-    """It stops at the conjunct that leaves no row, which under many constraints is an early one."""
-    rows, left = RowEvaluator(table, budget), np.ones(len(table), np.bool_)
+    """Later conjuncts see only the rows that are left, which under many constraints are soon few."""
+    rows, numbers, left = RowEvaluator(table, budget), np.arange(len(table)), np.ones(len(table), np.bool_)
     for part in sorted(conjuncts(formula), key=lambda part: isinstance(part, Decision)):
-        if left.any():
-            left &= rows.holds(part)
-    return left
+        if not (count := np.count_nonzero(left)):
+            break
+        if count < len(left) // 16:
+            rows, numbers, left = RowEvaluator(rows.table.select(left), budget), numbers[left], left[left]
+        left &= rows.holds(part)
+    satisfying = np.zeros(len(table), np.bool_)
+    satisfying[numbers] = left
+    return satisfying
 
 
 class TrainingRows:

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,19 +9,35 @@ from kcshell.budget import Budget
 from kcshell.compiler.diagram import one_of
 from kcshell.compiler.searching.max_sum import ALIVE, propagate
 from kcshell.errors import BudgetError
-from kcshell.reasoning.encoding.clauses import Clauses
+from kcshell.reasoning.encoding.clauses import Clauses, is_propositional
 from kcshell.reasoning.encoding.grounding import GroundDiagram
-from kcshell.reasoning.formulas import any_of
+from kcshell.reasoning.formulas import Exists, all_of, any_of, bit
 
 NAMES = "abcde"
 LITERALS = st.tuples(st.integers(0, len(NAMES) - 1), st.integers(0, 1))
 
 
+SLOTS = {name: slice(2 * i, 2 * i + 2) for i, name in enumerate(NAMES)}
+
+
+def ground(clause):
+    return any_of(GroundDiagram((NAMES[i],), one_of(0, np.arange(2) == value)) for i, value in clause)
+
+
 def clauses_of(clauses):
-    atoms = [
-        [GroundDiagram((NAMES[i],), one_of(0, np.arange(2) == value)) for i, value in c] for c in clauses
-    ]
-    return Clauses(map(any_of, atoms), {name: slice(2 * i, 2 * i + 2) for i, name in enumerate(NAMES)})
+    return Clauses(map(ground, clauses), SLOTS)
+
+
+@given(st.lists(st.sets(LITERALS, max_size=3), max_size=6), st.booleans())
+def test_a_quantifier_over_few_values_becomes_clauses(clauses, truth):
+    some = Exists(all_of(map(ground, clauses)), (bit("a"), bit("b")))
+    assert is_propositional(some) and not is_propositional(Exists(some, (bit("c"),)))
+    encoded = Clauses([some if truth else ~some], SLOTS)
+    for values in product((0, 1), repeat=3):
+        inputs = [set(enumerate((*bound, *values))) for bound in product((0, 1), repeat=2)]
+        expected = any(all(clause & one for clause in clauses) for one in inputs)
+        box = np.eye(2, dtype=np.bool_)[[0, 0, *values]].ravel()
+        assert (encoded.solutions(box, Budget()) is not None) == (expected == truth)
 
 
 @given(st.lists(st.sets(LITERALS, min_size=1, max_size=3), max_size=9), st.sets(LITERALS, max_size=3))

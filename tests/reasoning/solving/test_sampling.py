@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -172,6 +173,14 @@ def test_no_width_is_met_while_the_condition_is_unchecked():
 
 def test_draws_come_from_the_diagram_where_rejection_keeps_nothing(unproved, monkeypatch):
     monkeypatch.setattr(sampling, "has_small_guards", lambda *_: False)
-    ones = kc.all_of(compare(bit(f"y{i}"), "==", "1") for i in range(30))
-    found = kc.count(LIGHT, given=ones, confidence=SURE, eps=0.1, seed=0)
+    ones = [compare(bit(f"y{i}"), "==", "1") for i in range(30)]
+    alternating = kc.all_of([ones[0], *(a ^ b for a, b in pairwise(ones))])
+    found = kc.count(LIGHT, given=alternating, confidence=SURE, eps=0.1, seed=0)
     assert found.met and found.estimate.lower <= PACKINGS <= found.estimate.upper
+
+
+def test_constraints_on_one_feature_are_never_left_to_rejection(unproved, monkeypatch):
+    monkeypatch.setattr(sampling, "has_small_guards", lambda *_: False)
+    ones = [compare(bit(f"y{i}"), "==", "1") for i in range(32)]
+    found = kc.count(LIGHT, given=kc.all_of([*ones[2:], ones[0] ^ ones[1]]), seed=0).estimate.at(SURE)
+    assert found.population == 4 * 4096 and found.lower <= 2 * PACKINGS <= found.upper

@@ -46,6 +46,10 @@ class Sampling(CountingMethod):
     _population: int | None = None
     _needed = 0.0
 
+    @property
+    def begun(self) -> bool:
+        return self._trials is not None
+
     def applies(self) -> bool:
         query = self.task.query or self.task.counted
         if query is None or isinstance(query.distribution, Table) or self.task.precision.exact:
@@ -62,7 +66,8 @@ class Sampling(CountingMethod):
             if self._trials is None:
                 trials.run(2, task.budget)
                 if task.precision.confidence and trials.kept < _FEW_KEPT * trials.draws:
-                    seconds = _GUARD_SECONDS if trials.kept else 3 * task.precision.patience
+                    patience = task.precision.patience
+                    seconds = min(_GUARD_SECONDS, patience) if trials.kept else patience
                     trials.avoid_rejection(task.budget.share(1 / 2).within(seconds))
                 self._population = trials.population(task.budget) if task.counted else None
                 self._trials = trials
