@@ -43,6 +43,7 @@ class CostSearch:
 
     def __init__(self, finder: WitnessSearch, budget: Budget) -> None:
         self.finder, self.problem, self.budget = finder, finder.problem, budget
+        self._latest: tuple[Cell, dict[str, int], Paths] | None = None
 
     @cached_property
     def _cells(self) -> Sequence[Cell] | None:
@@ -66,13 +67,18 @@ class CostSearch:
                 continue
             layout = self.problem.layout
             fixed = {n: int(box[s].argmax()) for n, s in layout.slots.items() if box[s].sum() == 1}
+            if self._latest and self._latest[0] is cell and self._latest[1].items() <= fixed.items():
+                yield self._latest[2]  # it serves every box within its own
+                continue
             parts = [
                 Comparison(each.constant, tuple(_restricted(term, fixed) for term in each.terms))
                 for each in cell.comparisons
             ]
             if is_wide(layout, {term.scope for part in parts for term in part.terms}):
                 raise BudgetError("the trellis is too wide")
-            yield Paths(build_trellis(layout, parts, self.budget, guard=cell.guard))
+            self._latest = None  # so that two are never held at once
+            self._latest = cell, fixed, Paths(build_trellis(layout, parts, self.budget, guard=cell.guard))
+            yield self._latest[2]
 
     def improve(self, best: Cheapest, box: Bools, costs: Ints, effort: int) -> bool:
         """By branch and bound alone. Says whether nothing cheaper is left."""
