@@ -56,6 +56,16 @@ def satisfiable(solver: Any, assumptions: list[int], budget: Budget) -> bool:
             return bool(found)
 
 
+def off_main_thread(call: Callable[..., Any], *arguments: Any) -> Any:
+    """For PySAT's totalizers. On the main thread they replace Python's handler of Ctrl-C, and if it comes
+    they raise an error of their own and never put the handler back.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(call, *arguments).result()
+
+
 class Clauses:
     """Formulas over the features that have these `slots` in a box. `compiled` gives a quantifier's diagram.
 

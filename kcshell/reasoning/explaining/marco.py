@@ -10,7 +10,7 @@ seed's size gives the smallest first.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from kcshell.budget import Budget
-from kcshell.reasoning.encoding.clauses import satisfiable
+from kcshell.reasoning.encoding.clauses import off_main_thread, satisfiable
 
 Property = Callable[[frozenset[str]], bool]
 
@@ -34,7 +34,7 @@ def minimal_sets(
 
     numbers, everything = {name: i for i, name in enumerate(names, 1)}, frozenset(names)
     counted = list(numbers.values()) if shortest else []
-    with Solver("glucose4") as solver, ITotalizer(counted, len(names)) as counter:
+    with Solver("glucose4") as solver, off_main_thread(ITotalizer, counted, len(names)) as counter:
         solver.append_formula(counter.cnf.clauses)
         solver.append_formula([[-numbers[name] for name in found] for found in known])
         for bound in [*([-more] for more in counter.rhs), []]:

@@ -18,7 +18,7 @@ from kcshell.compiler.searching.buckets import Scope, Step, extent, plan, requir
 from kcshell.compiler.searching.pareto_elimination import BITS, Progress, fewest_fixed
 from kcshell.errors import BudgetError
 from kcshell.reasoning.encoding.cells import NoCellsError, cover
-from kcshell.reasoning.encoding.clauses import satisfiable
+from kcshell.reasoning.encoding.clauses import off_main_thread, satisfiable
 from kcshell.reasoning.encoding.cost_networks import CostNetwork
 from kcshell.reasoning.encoding.grounding import conjuncts, names_in
 from kcshell.reasoning.encoding.problem import Problem
@@ -121,14 +121,14 @@ class SmallestReason:
         nearby, levels, uses = self.nearby, self._layout.levels, Counter[str]()
         with (
             Solver("glucose4") as solver,
-            ITotalizer([levels[n] + 1 for n in nearby.names], 1, len(levels)) as counter,
+            off_main_thread(ITotalizer, [levels[n] + 1 for n in nearby.names], 1, len(levels)) as counter,
         ):
             solver.append_formula(counter.cnf.clauses)
             while True:
                 found, bound = None, self.bound
                 if counter.ubound < bound:
                     self._budget.reserve(_CLAUSE_BYTES * len(counter.cnf.clauses), "the smallest reason")
-                    counter.increase(counter.ubound + 1)
+                    off_main_thread(counter.increase, counter.ubound + 1)
                     solver.append_formula(counter.cnf.clauses[len(counter.cnf.clauses) - counter.nof_new :])
                 else:
                     with suppress(BudgetError):

@@ -1,6 +1,7 @@
 from itertools import product
 
 import numpy as np
+import pycard
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from kcshell.compiler.searching.max_sum import ALIVE, propagate
 from kcshell.errors import BudgetError
 from kcshell.reasoning.encoding.clauses import Clauses, is_propositional
 from kcshell.reasoning.encoding.grounding import GroundDiagram
+from kcshell.reasoning.explaining.marco import minimal_sets
 from kcshell.reasoning.formulas import Exists, all_of, any_of, bit
 
 NAMES = "abcde"
@@ -62,3 +64,10 @@ def test_an_encoding_that_ran_out_of_budget_goes_on():
     with pytest.raises(BudgetError):
         encoded.solutions(box, Budget(memory=3000))
     assert encoded.solutions(box, Budget()).tolist() == [False, True] * len(NAMES)
+
+
+def test_pysat_is_never_asked_to_handle_ctrl_c(monkeypatch):
+    build, on_main_thread = pycard.itot_new, []
+    monkeypatch.setattr(pycard, "itot_new", lambda *args: on_main_thread.append(args[-1]) or build(*args))
+    assert list(minimal_sets(NAMES, lambda held: "c" in held, [], True, Budget())) == [{"c"}]
+    assert on_main_thread == [0]
