@@ -101,7 +101,8 @@ def run_script(seed, folder, compiled=False):
                 shell.certify()
             workspace.begin(script)
             script.favoured, weights = (("c", "e", "h", "k"), COMPILED_WEIGHTS) if compiled else ((), WEIGHTS)
-            for step in chooser.choices(list(weights), list(weights.values()), k=STEPS):
+            steps = chooser.choices(list(weights), list(weights.values()), k=STEPS)
+            for step in steps[: STEPS // 2] if route == "solver" else steps:  # it is three times as slow
                 if script.budget == AMPLE or script.chance(0.4):
                     workspace.set_budget(script)
                 with suppress(UndefinedError):
