@@ -11,6 +11,7 @@ The second is as in Chernoff's bound, and mini-buckets bound its mean. The negat
 Draws choose t, a and b, so they affect only how tight the bounds are.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -29,6 +30,7 @@ from kcshell.models.sums import FAR, Comparison, Term
 
 _DRAWS = 2000
 _CELLS = 2**10
+_MOST_BLOCKS = 2**20
 _PRODUCTS, _FREQUENCIES = 1e9, 20_000
 """Spectra stop growing at either of these."""
 
@@ -63,16 +65,22 @@ class _Split:
 
 
 class Narrowing:
-    """The tables that are kept fit those of the measure or, if it ties no features, those of `guide`."""
+    """The tables that are kept fit those of the measure or, if it ties no features, those of `guide`.
+
+    If the guide is itself too wide, only main effects are kept.
+    """
 
     def __init__(
         self, arities: Mapping[str, int], measure: Measure, guide: Comparison | None, budget: Budget
     ) -> None:
         self.measure, self.budget = measure, budget
         scopes = [factor.scope for factor in measure.factors if len(factor.scope) > 1]
-        scopes = scopes or [term.scope for term in (guide.terms if guide else ())]
-        self.layout = narrow_layout(PrimalGraph(arities, scopes), budget)
-        self._fronts = frontiers(self.layout, scopes)
+        guided = [] if scopes or not guide else [term.scope for term in guide.terms]
+        self.layout = narrow_layout(PrimalGraph(arities, scopes or guided), budget)
+        self._fronts = frontiers(self.layout, scopes or guided)
+        blocks = sum(math.prod(self.layout.arities[i] for i in front) for front in self._fronts)
+        if guided and blocks > _MOST_BLOCKS:
+            self._fronts = frontiers(self.layout, ())
         self.trellis = build_trellis(self.layout, (), budget, measure)
 
     def fits(self, term: Term) -> bool:

@@ -1,5 +1,8 @@
 """Mini-buckets and relaxed comparisons, against enumeration."""
 
+from itertools import combinations
+from math import comb
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +12,9 @@ from kcshell.budget import Budget
 from kcshell.compiler.diagram import TRUE
 from kcshell.compiler.relaxation.mini_buckets import log_sum_bound
 from kcshell.compiler.relaxation.narrowing import Narrowing
+from kcshell.compiler.trellis import Measure
 from kcshell.models.factors import Factor
+from kcshell.models.sums import Comparison, Term
 from tests.compiler.cases import Case
 
 
@@ -42,3 +47,15 @@ def test_relaxed_comparisons_enclose_the_probability(seed, sums, largest):
     truth = case.probability([True] * sums)
     assert (lower <= truth * (1 + 1e-11)).all()
     assert (truth <= upper * (1 + 1e-11)).all()
+
+
+def test_a_guide_that_is_too_wide_keeps_its_main_effects():
+    """Every two of 30 bits share a table, but the sum depends only on how many are set."""
+    names = [f"x{i}" for i in range(30)]
+    terms = [Term((name,), np.array([0, 1000])) for name in names]
+    terms += [Term(pair, np.array([[0, 0], [0, 3]])) for pair in combinations(names, 2)]
+    comparison = Comparison(-17_000, tuple(terms))
+    narrowing = Narrowing(dict.fromkeys(names, 2), Measure(), comparison, Budget())
+    (lower,), (upper,) = narrowing.bounds([comparison], 0.01)
+    truth = sum(comb(30, k) for k in range(31) if 1000 * k + 3 * comb(k, 2) >= 17_000) / 2**30
+    assert 0.1 < lower <= truth <= upper < 0.6
