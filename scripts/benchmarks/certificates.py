@@ -56,7 +56,8 @@ def _sort(kind: str) -> str:
 
 def _run_lines(name: str, lines: list[str]) -> Counter[str]:
     with TemporaryDirectory() as folder:
-        (script := Path(folder) / "script.kc").write_text("\n".join(lines), "utf-8")
+        script = Path(folder) / "script.kc"
+        script.write_text("\n".join(["set timeout 60", *lines]), "utf-8")  # a busy machine loses no evidence
         return _run(name, script)
 
 
