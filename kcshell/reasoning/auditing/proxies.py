@@ -5,7 +5,8 @@ A's entropy that knowing X removes. On a table, many values reveal much by chanc
 all. So the mean information over all shufflings of X is first subtracted (Vinh, Epps and Bailey, 2010).
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -16,12 +17,15 @@ from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Feature
+from kcshell.models.network import Network
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing import shapley
 from kcshell.reasoning.auditing.groups import Grouping, group_formulas, group_notes, rows_within
 from kcshell.reasoning.auditing.results import Proxies, Proxy
-from kcshell.reasoning.formulas import TRUE, Formula
+from kcshell.reasoning.encoding.grounding import conjuncts
+from kcshell.reasoning.formulas import TRUE, Formula, member
 from kcshell.reasoning.precision import Precision
+from kcshell.reasoning.queries.inference import posteriors
 from kcshell.reasoning.queries.quantities import probability
 
 
@@ -39,7 +43,10 @@ def proxies(model: Classifier, of: str | Formula, under: object, given: Formula,
         strengths = [_on_rows(groups, rows.table.column(f.name).read(f), budget) for f in features]
         size, (uses, notes) = len(rows.table), _uses(model, rows.table, budget)
     else:
-        strengths = [_under(grouping, feature, under, given, budget) for feature in features]
+        joints = _eliminated(grouping, features, under, given, budget) or [
+            _weighed(grouping, feature, under, given, budget) for feature in features
+        ]
+        strengths = [_on_joint(grouping, joint) for joint in joints]
         size, notes = None, ()
     found = (
         Proxy(f.name, min(max(0.0, s), 1.0), uses.get(f.name))
@@ -73,8 +80,27 @@ def _shuffled_entropy(first: Ints, second: Ints, budget: Budget) -> float:
     return mean
 
 
-def _under(grouping: Grouping, feature: Feature, under: object, given: Formula, budget: Budget) -> float:
-    """From the exact joint distribution, in which nothing is due to chance."""
+def _eliminated(
+    grouping: Grouping, features: Sequence[Feature], under: object, given: Formula, budget: Budget
+) -> list[Floats] | None:
+    """Every joint distribution [group, value] at once, if all are between variables of a network."""
+    source = under.distribution.network if isinstance(under, Classifier) and under.distribution else under
+    (by,) = grouping.parts
+    if not (isinstance(source, Network) and isinstance(by, Feature)) or conjuncts(given):
+        return None
+    if not {by, *features} <= set(source.features):
+        return None
+    ask = partial(posteriors, source, precision=Precision(exact=True), budget=budget)
+    joints = {feature.name: np.zeros((by.arity, feature.arity)) for feature in features}
+    for group, (value, share) in enumerate(ask([by.name], TRUE).posteriors[by.name].items()):
+        if share:
+            for name, chances in ask([*joints], member(by, [value])).posteriors.items():
+                joints[name][group] = np.array([*chances.values()], float) * np.array(share, float)
+    return [*joints.values()]
+
+
+def _weighed(grouping: Grouping, feature: Feature, under: object, given: Formula, budget: Budget) -> Floats:
+    """One joint distribution [group, value], by a query for each cell."""
 
     def weight(event: Formula) -> float:
         found = probability(event, given, Precision(exact=True), budget, under)
@@ -83,7 +109,12 @@ def _under(grouping: Grouping, feature: Feature, under: object, given: Formula, 
         return found.lower
 
     groups, values = grouping.formulas(), group_formulas(feature).values()
-    joint = np.array([[weight(group & value) for value in values] for group in groups.values()])
+    return np.array([[weight(group & value) for value in values] for group in groups.values()])
+
+
+def _on_joint(grouping: Grouping, joint: Floats) -> float:
+    """In an exact joint distribution, nothing is due to chance."""
+    groups = grouping.formulas()
     group_notes(groups, [name for name, row in zip(groups, joint, strict=True) if row.any()])
     own = _entropy(joint.sum(axis=1))
     return round((own + _entropy(joint.sum(axis=0)) - _entropy(joint)) / own, 9)

@@ -77,3 +77,13 @@ def test_under_a_distribution(world):
     for proxy in kc.proxies(model, name, under=model, given=world.build(constraint)).features:
         expected = revealed(((x[name], x[proxy.feature]), weight) for x, weight in weighted)
         assert proxy.strength == pytest.approx(expected, abs=1e-7)
+
+
+def test_a_networks_marginals_agree_with_a_query_for_each_cell():
+    model = kc.learn(kc.demo(), "decision", "tan")
+    male = kc.feature(model, "sex") == kc.demo().row(0)["sex"]
+    quick, slow = (
+        {proxy.feature: proxy.strength for proxy in kc.proxies(model, "sex", under=model, **more).features}
+        for more in ({}, {"given": male | ~male})
+    )
+    assert quick == pytest.approx(slow, abs=1e-8) and max(quick.values()) > 0
