@@ -97,7 +97,9 @@ def _may_fall(model: Classifier, label: int, orders: Mapping[str, Sequence[int]]
 
 def _equal_slices(logs: Floats) -> list[Ints]:
     """For each feature of a table, a number for each value, which is the same where their slices are."""
-    return [np.unique(logs, axis=axis, return_inverse=True)[1].ravel() for axis in range(logs.ndim - 1)]
+    logs = logs + 0.0  # so that both zeros have the same bytes
+    slices = ([each.tobytes() for each in np.moveaxis(logs, axis, 0)] for axis in range(logs.ndim - 1))
+    return [np.unique(np.array(each, object), return_inverse=True)[1] for each in slices]
 
 
 def _refitted_points(
