@@ -9,9 +9,12 @@ import pytest
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
-from kcshell.reasoning.queries import quantities
+from kcshell.models.inference.elimination import elimination_order
+from kcshell.reasoning.queries import inference, quantities
+from kcshell.reasoning.solving import findings
 from kcshell.shell.interpreter import Interpreter, Stop
 from kcshell.shell.output.terminal import Terminal
+from kcshell.shell.reports.certificates import Certifier
 from kcshell.shell.session import Session
 
 SETUP = """
@@ -107,3 +110,43 @@ def test_draws_alone_do_not_count_under_contradictory_assumptions(run, monkeypat
     monkeypatch.setattr(quantities, "_proving", lambda budget: budget.within(-1))
     status, answer = run("count m == yes --given m == yes & m == no --eps 0.5 --confidence 0.99")
     assert (status, "contradictory" in answer["error"]) == (2, True)
+
+
+def test_ordering_a_star_takes_linear_work():
+    reads = itertools.count()
+
+    class Arities(dict):
+        def __missing__(self, name):
+            next(reads)
+            return 2
+
+    leaves = [f"x{i}" for i in range(1000)]
+    found = elimination_order([("hub", leaf) for leaf in leaves], ["hub", *leaves], Arities())
+    assert (found.cells, next(reads) < 10 * len(leaves)) == (2, True)
+
+
+def test_a_posterior_poses_no_query_after_its_time_is_up(run, monkeypatch):
+    answers = []
+
+    def slow(atom, given, precision, budget, *more):
+        answers.append(quantities.probability(atom, given, precision, budget, *more))
+        budget.set_aside(1000)
+        return answers[-1]
+
+    monkeypatch.setattr(inference, "probability", slow)
+    monkeypatch.setattr(findings, "_ATOM_CELLS", 1)
+    run("set timeout 60")
+    status, answer = run("posterior m, sex --given m == yes")
+    assert (status, len(answers), answer["posteriors"]["sex"]["male"]) == (3, 1, {"lower": 0, "upper": 1})
+
+
+@pytest.mark.parametrize(("end", "status"), [(spend, 0), (ctrl_c, 130)])
+def test_a_certificate_that_is_cut_short_has_no_evidence(walks, monkeypatch, end, status):
+    def cut_short(certifier, *arguments):
+        monkeypatch.setattr(Budget, "check", end)
+        settle(certifier, *arguments)
+
+    settle = Certifier.settle
+    monkeypatch.setattr(Certifier, "settle", cut_short)
+    assert walks("assert implies sky == sun, m == yes", flags=["--certify", "c.json"]).status == status
+    assert [claim["evidence"] for claim in json.loads(Path("c.json").read_text())["claims"]] == [None]

@@ -18,6 +18,7 @@ from kcshell.models.factors import ROUNDOFF, Factor
 
 _Graph = dict[str, set[str]]
 _SMALL = 2**16
+_UNMAKEABLE = 2**256
 _LABEL = "\0label"
 
 
@@ -44,6 +45,8 @@ def elimination_order(
     """
 
     def size(graph: _Graph, name: str) -> int:
+        if len(graph[name]) > 64:  # no such table can be made, and a hub's is sized anew for each neighbour
+            return _UNMAKEABLE + len(graph[name])
         return cells(graph[name], arities)
 
     def fill(graph: _Graph, name: str) -> int:

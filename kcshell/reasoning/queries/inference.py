@@ -62,7 +62,12 @@ def posteriors(
     answers = []
     for done, (name, value, atom) in enumerate(atoms):
         share = budget.share(min(2 / (len(atoms) - done), 1))
-        answers.append(answer := probability(atom, given, precision, share, network, seed))
+        if budget.remaining < 0:  # even posing each of thousands of queries would take minutes
+            query = ProbabilityQuery(atom, given, network, seed)
+            answer = Probability(lower=0.0, upper=1.0, exact=False, met=False, under=network, refine=query)
+        else:
+            answer = probability(atom, given, precision, share, network, seed)
+        answers.append(answer)
         chances[name][value] = answer.lower if answer.exact else answer
     if not any(answer.lower for answer in answers):  # nothing has shown yet that the evidence is possible
         WeightSearch(network, evidence.findings, evidence.rest, budget).possible()
