@@ -10,9 +10,11 @@ from kcshell.api.checks import ValueCheck, checked, is_single
 from kcshell.errors import KcshellError
 from kcshell.formats.tables.cells import text as text
 from kcshell.formats.tables.letter_case import one_case
+from kcshell.models.columns import Column
 from kcshell.models.features import Instance
 from kcshell.models.identifiers import identifier, with_identifier
-from kcshell.models.table import Column, Identities, Row, Table
+from kcshell.models.identities import Identities, Row
+from kcshell.models.table import Table
 
 FRAME = ValueCheck(
     "a table, a data frame or a dict of columns",

@@ -14,13 +14,14 @@ from kcshell.display import Displayed
 from kcshell.errors import KcshellError, suggestion
 from kcshell.models import measures
 from kcshell.models.classifier import Classifier
+from kcshell.models.columns import Column
 from kcshell.models.derivation import with_threshold
 from kcshell.models.features import Feature
 from kcshell.models.learning.fitting import learn
 from kcshell.models.measures import Interval
 from kcshell.models.prediction import predict, require_readable
 from kcshell.models.splits import overlap, stratified_folds
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 
 CONFIDENCE = 0.95
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from kcshell.models.table import FEW_NUMBERS, Column, Table
+from kcshell.models.columns import FEW_NUMBERS, Column
+from kcshell.models.table import Table
 
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])id$)|[a-z]I[dD]$")
 _ROW_LABELS_NAME = re.compile(r"(index|Unnamed: 0)(\.[0-9]+)?|level_0|row\.?names|\.\.\.1")

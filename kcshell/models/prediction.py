@@ -10,9 +10,10 @@ from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import TIE_TOLERANCE, Classifier
 from kcshell.models.derivation import by_pattern
+from kcshell.models.identities import Identified
 from kcshell.models.inference.missing_values import partial_scores
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import Identified, Table
+from kcshell.models.table import Table
 
 _FEW_ROWS = 10
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from kcshell.arrays import Indices, Ints
 from kcshell.errors import KcshellError
-from kcshell.models.table import Column, Table
+from kcshell.models.columns import Column
+from kcshell.models.table import Table
 
 
 def stratified_folds(labels: Ints | Indices, folds: int, seed: int) -> Ints:

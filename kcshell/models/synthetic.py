@@ -7,7 +7,8 @@ often here, and which is unrelated to everything else in the table.
 import math
 from random import Random
 
-from kcshell.models.table import Column, Table
+from kcshell.models.columns import Column
+from kcshell.models.table import Table
 
 ROWS = 2000
 SEED = 1

@@ -10,7 +10,8 @@ from typing import Any, Self
 from kcshell.budget import Budget
 from kcshell.models.estimates import Estimate, SpreadEstimate
 from kcshell.models.features import Feature, Instance
-from kcshell.models.table import Identified, Table
+from kcshell.models.identities import Identified
+from kcshell.models.table import Table
 
 Domain = Mapping[str, tuple[str, ...]]
 """The values that an answer ranges over, by feature."""

@@ -9,9 +9,10 @@ from weakref import WeakKeyDictionary
 
 from kcshell.budget import DEFAULT_MEMORY
 from kcshell.models.classifier import Classifier
+from kcshell.models.columns import Column
 from kcshell.models.features import Feature
 from kcshell.models.network import Network
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.compiled import CompiledModel, GeneratorObdd
 from kcshell.reasoning.encoding.defaults import Bindings
 from kcshell.reasoning.formulas import Formula, Source, models_in, named_features

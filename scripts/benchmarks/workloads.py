@@ -11,9 +11,9 @@ from typing import Any, Literal
 import numpy as np
 
 import kcshell as kc
+from kcshell.models.columns import Column
 from kcshell.models.features import Feature
 from kcshell.models.network import Variable
-from kcshell.models.table import Column
 from kcshell.shell.views.conditions import spell_condition
 from scripts.benchmarks.common import random_pairs, read
 

@@ -8,9 +8,10 @@ from itertools import product
 import numpy as np
 from hypothesis import strategies as st
 
+from kcshell.models.columns import Column
 from kcshell.models.features import Feature
 from kcshell.models.network import Network, Variable
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 
 
 def table(**columns):

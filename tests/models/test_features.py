@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kcshell.models.columns import Column
 from kcshell.models.features import Feature
-from kcshell.models.table import Column
 
 
 @given(

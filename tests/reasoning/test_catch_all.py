@@ -10,10 +10,11 @@ import pytest
 import kcshell as kc
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
+from kcshell.models.columns import Column
 from kcshell.models.factors import Factor
 from kcshell.models.features import Feature
 from kcshell.models.spelling import OTHER
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 
 
 def model(points: dict[str, int]) -> Classifier:

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import kcshell as kc
-from kcshell.models.table import Column, Numerals, Table
+from kcshell.models.columns import Column, Numerals
+from kcshell.models.table import Table
 
 ROWS, KEPT = 60, range(20, 44)
 SETUP = """

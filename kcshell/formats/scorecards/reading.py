@@ -13,9 +13,10 @@ from kcshell.formats.scorecards.bins import FeaturePoints
 from kcshell.formats.scorecards.points import scorecard
 from kcshell.formats.tables.extra_rows import TOTAL
 from kcshell.models.classifier import Classifier
+from kcshell.models.columns import Column
 from kcshell.models.features import Feature
 from kcshell.models.spelling import MISSING, OTHER, parse_number
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 
 OPTIONS = ("cutoff", "labels", "target", "special")
 

@@ -16,9 +16,10 @@ from kcshell.formats.options import DEFAULTS, Options
 from kcshell.formats.tables.cells import check_cells, reserve, tidy
 from kcshell.formats.tables.values import typed_table
 from kcshell.formats.text import at_line, open_text
+from kcshell.models.columns import Column
 from kcshell.models.learning.training import flaw_of
 from kcshell.models.spelling import MISSING, parse_number
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[^\s,{}%'"]+|\S""", re.ASCII)
 _ESCAPE = re.compile(r"\\(?:([0-3][0-7]{2}|[0-7]{1,2})|(.))")

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kcshell.formats.tables.cells import text
+from kcshell.models.columns import Column, Numerals
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import Column, Numerals
 
 MANY_NUMBERS = 2**16
 """A column with more distinct numbers than this, not all whole, keeps their values and not their spelling."""

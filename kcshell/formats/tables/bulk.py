@@ -10,8 +10,8 @@ from pyarrow import csv
 from kcshell.budget import Budget
 from kcshell.formats.tables import arrow
 from kcshell.formats.tables.cells import reserve
+from kcshell.models.columns import Column
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import Column
 
 _BLOCK_BYTES = 2**22
 

@@ -10,8 +10,8 @@ import numpy as np
 from kcshell.arrays import Bools
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
+from kcshell.models.columns import Column, Numerals
 from kcshell.models.spelling import MISSING, format_number
-from kcshell.models.table import Column, Numerals
 
 MAX_CELLS = 2**28
 """The most cells in a sparse or compressed format, where the file's size does not bound them."""

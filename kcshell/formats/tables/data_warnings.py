@@ -9,8 +9,8 @@ import numpy as np
 from kcshell.arrays import Indices
 from kcshell.formats.options import Options
 from kcshell.formats.tables.extra_rows import TOTAL
+from kcshell.models.columns import FEW_NUMBERS, Column
 from kcshell.models.spelling import MISSING, parse_number
-from kcshell.models.table import FEW_NUMBERS, Column
 
 MAX_NOTES = 5
 

@@ -10,8 +10,8 @@ from kcshell.arrays import Bools, Indices
 from kcshell.formats.tables import amounts
 from kcshell.formats.tables.cells import only_rows
 from kcshell.formats.tables.missing import AMONG_NUMBERS
+from kcshell.models.columns import FEW_NUMBERS, Column
 from kcshell.models.spelling import MISSING, parse_number
-from kcshell.models.table import FEW_NUMBERS, Column
 
 TOTAL = re.compile(r"(grand )?(totals?|sum)\W*", re.IGNORECASE)
 

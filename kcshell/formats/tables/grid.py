@@ -18,8 +18,9 @@ from kcshell.formats.tables.missing import AMONG_NUMBERS
 from kcshell.formats.tables.postprocess import finish
 from kcshell.formats.tables.values import ROW_LABELS
 from kcshell.formats.text import at_line
+from kcshell.models.columns import FEW_NUMBERS, Column
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import FEW_NUMBERS, Column, Table
+from kcshell.models.table import Table
 
 _CELLS_PER_CHECK = 2**14
 

@@ -1,8 +1,8 @@
 """One spelling for the values of a column that differ only in letter case."""
 
 from kcshell.formats.tables.cells import respelt
+from kcshell.models.columns import Column
 from kcshell.models.spelling import MISSING, without_case
-from kcshell.models.table import Column
 
 _BOOLEANS = {"true": "True", "false": "False", MISSING: MISSING}
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from kcshell.formats.tables.cells import respelt
+from kcshell.models.columns import Column, Numerals
 from kcshell.models.spelling import MISSING, parse_number
-from kcshell.models.table import Column, Numerals
 
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 

@@ -10,8 +10,9 @@ from kcshell.formats.tables.extra_rows import data_rows
 from kcshell.formats.tables.guard import unguarded
 from kcshell.formats.tables.values import text_table
 from kcshell.formats.text import at_line
+from kcshell.models.columns import FEW_NUMBERS, Column
 from kcshell.models.identifiers import named_identifier
-from kcshell.models.table import FEW_NUMBERS, Column, Table
+from kcshell.models.table import Table
 
 
 def finish(columns: list[Column], options: Options, line: int, lines: Indices, separator: str) -> Table:

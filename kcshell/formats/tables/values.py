@@ -10,9 +10,10 @@ from kcshell.formats.tables import amounts, missing
 from kcshell.formats.tables.amounts import DecimalMark
 from kcshell.formats.tables.cells import respelt
 from kcshell.formats.tables.letter_case import one_case
+from kcshell.models.columns import Column, Numerals
 from kcshell.models.identifiers import identifier, named_identifier, with_identifier
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import Column, Numerals, Table
+from kcshell.models.table import Table
 
 _LISTED = 8
 ROW_LABELS = "index"

@@ -9,13 +9,14 @@ import numpy as np
 from kcshell.arrays import Bools, Floats, Indices
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
+from kcshell.models.columns import FEW_NUMBERS, Column, Numerals
 from kcshell.models.features import Feature, Histogram
 from kcshell.models.identifiers import holds_row_labels, is_identifier
 from kcshell.models.learning.binning import LEAST_BINS, LEAST_SMOOTHED_BINS, default_cuts, quantile_cuts
 from kcshell.models.learning.orders import with_order
 from kcshell.models.recipe import Recipe
 from kcshell.models.spelling import MISSING, just_below, parse_number
-from kcshell.models.table import FEW_NUMBERS, Column, Numerals, Table
+from kcshell.models.table import Table
 
 _BINS_WITHOUT_CLASS = 4
 

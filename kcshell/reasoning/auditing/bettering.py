@@ -12,11 +12,12 @@ from kcshell.arrays import Bools, Indices, Ints
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
 from kcshell.models.classifier import TIE_TOLERANCE, Classifier
+from kcshell.models.columns import Column
 from kcshell.models.features import Feature
 from kcshell.models.prediction import decide_rows
 from kcshell.models.spelling import MISSING
 from kcshell.models.sums import Comparison, Term, add
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.auditing.shapley import Codes, restricts
 from kcshell.reasoning.formulas import Decision, Formula
 

@@ -10,7 +10,8 @@ import numpy as np
 from kcshell.arrays import Bools, Indices, Ints
 from kcshell.budget import Budget
 from kcshell.models.classifier import IMPOSSIBLE
-from kcshell.models.table import Column, Table
+from kcshell.models.columns import Column
+from kcshell.models.table import Table
 from kcshell.reasoning.auditing.changes import Property
 from kcshell.reasoning.solving.rows import RowEvaluator
 

@@ -11,11 +11,12 @@ from kcshell.arrays import Bools, Indices
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError, suggestion
 from kcshell.models.classifier import Classifier
+from kcshell.models.columns import Column
 from kcshell.models.features import Feature, Histogram
 from kcshell.models.learning.binning import quantile_cuts
 from kcshell.models.network import Network
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.auditing.changes import Change, affected_inputs
 from kcshell.reasoning.auditing.policies import features_of, outcomes_on, training_of
 from kcshell.reasoning.compiled import GeneratorObdd

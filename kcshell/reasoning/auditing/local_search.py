@@ -10,8 +10,9 @@ import numpy as np
 from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.budget import Budget
 from kcshell.models.classifier import Classifier
+from kcshell.models.columns import Column
 from kcshell.models.sums import FAR
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.auditing.cases import MOST_CASES, Cases
 from kcshell.reasoning.auditing.changes import Property
 from kcshell.reasoning.auditing.pairs import Pair

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from kcshell.models.identities import RowIdentity
 from kcshell.models.measures import Interval
-from kcshell.models.table import RowIdentity
 from kcshell.reasoning.results import Answer, Probability, Quantity, Verdict
 
 LARGE = 100

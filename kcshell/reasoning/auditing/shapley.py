@@ -17,12 +17,13 @@ from kcshell.arrays import Bools, Floats, Indices, Ints
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.classifier import Classifier, best_labels
+from kcshell.models.columns import Column
 from kcshell.models.derivation import by_pattern, rows_by_factor, unknown_by_row
 from kcshell.models.factors import Factor
 from kcshell.models.features import Instance
 from kcshell.models.prediction import require_readable
 from kcshell.models.spelling import MISSING, format_number
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.auditing.attributions import Attribution, Attributions
 from kcshell.reasoning.explaining.partial_instances import Reducer
 from kcshell.reasoning.formulas import And, Formula

@@ -9,9 +9,9 @@ from operator import itemgetter
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.classifier import Classifier
+from kcshell.models.columns import FEW_NUMBERS
 from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING, OTHER, WITHHELD
-from kcshell.models.table import FEW_NUMBERS
 from kcshell.reasoning.asked import AskedOfFormula, AskedOfPairs, AskedRobustness
 from kcshell.reasoning.auditing.pairs import find_violation
 from kcshell.reasoning.certifying.models import Json, Model, Names, NoEvidenceError, is_checkable, model_json

@@ -14,8 +14,9 @@ import numpy as np
 
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
+from kcshell.models.columns import Column, Numerals
 from kcshell.models.network import Network
-from kcshell.models.table import Column, Numerals, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.formulas import Formula, Source, bit, models_in, named_features, sources_in
 
 

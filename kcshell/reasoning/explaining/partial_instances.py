@@ -13,9 +13,10 @@ from kcshell.errors import KcshellError, UnsettledError, suggestion
 from kcshell.models.classifier import Classifier
 from kcshell.models.derivation import summed_out
 from kcshell.models.features import Feature, Instance
+from kcshell.models.identities import Row
 from kcshell.models.prediction import require_readable
 from kcshell.models.spelling import MISSING, parse_interval
-from kcshell.models.table import Row, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.compiled import CompiledModel, DiagramFormula
 from kcshell.reasoning.formulas import (
     And,

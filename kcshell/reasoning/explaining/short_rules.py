@@ -9,10 +9,11 @@ import numpy as np
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError
+from kcshell.models.columns import Column
 from kcshell.models.features import Feature
 from kcshell.models.network import Network, Variable
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.encoding.distributions import UNIFORM, resolve_distribution
 from kcshell.reasoning.encoding.space import Space
 from kcshell.reasoning.explaining.rule_search import RuleSearch

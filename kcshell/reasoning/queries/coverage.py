@@ -15,9 +15,10 @@ import numpy as np
 
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
+from kcshell.models.columns import Column
 from kcshell.models.features import Feature, Instance
 from kcshell.models.spelling import MISSING, parse_interval
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.compiled import DiagramFormula
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.space import Space, UnreadValueError, by_name, exact_readers, readers_in

@@ -16,11 +16,11 @@ from kcshell.budget import Budget
 from kcshell.compiler.primitives import distinct_rows
 from kcshell.errors import BudgetError, KcshellError
 from kcshell.models.classifier import Classifier
+from kcshell.models.columns import Column
 from kcshell.models.factors import Factor
 from kcshell.models.inference.conditioning import Conditioned, Findings
 from kcshell.models.inference.elimination import elimination_order, sum_out
 from kcshell.models.network import Network
-from kcshell.models.table import Column
 from kcshell.reasoning.formulas import TRUE, Formula, all_of, member
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.inference_results import ELIMINATION, WHOLE_ROWS, Marginals, MostProbable

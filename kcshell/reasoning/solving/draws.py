@@ -15,8 +15,9 @@ from kcshell.budget import Budget
 from kcshell.compiler.trellis import Trellis
 from kcshell.jit import kernel
 from kcshell.models.classifier import IMPOSSIBLE, Classifier
+from kcshell.models.columns import Column
 from kcshell.models.sums import RANGE
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.encoding.space import Space, members
 from kcshell.reasoning.formulas import And, Decision, Exists, Formula, Member, Not, Xor
 from kcshell.reasoning.solving.rows import RowEvaluator

@@ -13,9 +13,10 @@ import numpy as np
 
 from kcshell.arrays import Bools, Indices
 from kcshell.budget import Budget
+from kcshell.models.columns import Column
 from kcshell.models.inference.conditioning import Findings
 from kcshell.models.network import Network
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.encoding.distributions import bin_shares, space_under
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.space import Space, members

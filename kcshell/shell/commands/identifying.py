@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from kcshell.api.checks import parameters
 from kcshell.errors import KcshellError
-from kcshell.models.table import Row, Table
+from kcshell.models.identities import Row
+from kcshell.models.table import Table
 from kcshell.shell.evaluation.declarations import Kind
 from kcshell.shell.evaluation.kinds import ROWS, ColumnName
 from kcshell.shell.views.identities import about

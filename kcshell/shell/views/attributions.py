@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from kcshell.models.columns import Column
 from kcshell.models.spelling import parse_number
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.auditing.attributions import Attribution, Attributions
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural

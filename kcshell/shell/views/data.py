@@ -8,11 +8,12 @@ import numpy as np
 
 from kcshell.formats.scorecards.points import spell_points
 from kcshell.models.classifier import Classifier, Scores
+from kcshell.models.columns import Column
 from kcshell.models.features import Feature, Instance
 from kcshell.models.network import Network, Variable
 from kcshell.models.repair import Repaired
 from kcshell.models.spelling import format_number
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.shell.language.tokens import quote
 from kcshell.shell.output.blocks import Block, Grid
 from kcshell.shell.output.numbers import plural, spell_probability

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from kcshell.models.table import Identities, Table
+from kcshell.models.identities import Identities
+from kcshell.models.table import Table
 from kcshell.reasoning.results import (
     Condition,
     Explanation,

@@ -6,8 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from kcshell.models.columns import Column
+from kcshell.models.identities import Identified, Identities, Row, RowIdentity
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import Column, Identified, Identities, Row, RowIdentity, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.results import Answer, Verdict
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.views.base import Fields, excerpt

@@ -8,9 +8,10 @@ import numpy as np
 
 from kcshell.arrays import Bools, Floats
 from kcshell.models.evaluation import Evaluation
+from kcshell.models.identities import Identified, Identities
 from kcshell.models.prediction import Prediction
 from kcshell.models.spelling import format_number
-from kcshell.models.table import Identified, Identities, Table
+from kcshell.models.table import Table
 from kcshell.shell.output.blocks import Block, Grid
 from kcshell.shell.output.numbers import plural, spell_interval, spell_probability
 from kcshell.shell.session import Reply, Session

@@ -6,8 +6,9 @@ import numpy as np
 
 from kcshell.errors import in_python
 from kcshell.models.classifier import Classifier
+from kcshell.models.columns import Column
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.pictures.charts import Picture
 from kcshell.reasoning.formulas import Formula
 from kcshell.reasoning.results import Answer

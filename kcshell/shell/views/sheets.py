@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from kcshell.models.columns import Column
 from kcshell.models.spelling import MISSING, format_number
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 
 Cell = str | float | bool | np.generic | None
 

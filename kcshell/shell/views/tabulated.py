@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 from kcshell.errors import KcshellError
+from kcshell.models.columns import Column
 from kcshell.models.features import Instance
 from kcshell.models.spelling import MISSING
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.results import InstanceAnswer, Unanswered
 from kcshell.shell.output.blocks import Block
 from kcshell.shell.output.numbers import plural

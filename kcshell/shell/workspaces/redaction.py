@@ -15,13 +15,15 @@ import numpy as np
 from kcshell.arrays import Indices
 from kcshell.budget import Budget
 from kcshell.models.classifier import Classifier
+from kcshell.models.columns import FEW_NUMBERS, Column, Numerals
 from kcshell.models.evaluation import Evaluation
 from kcshell.models.features import Feature
+from kcshell.models.identities import RowIdentity
 from kcshell.models.learning.training import Encoded, TrainingSet, training_set
 from kcshell.models.network import Network, Variable
 from kcshell.models.recipe import Recipe
 from kcshell.models.spelling import WITHHELD, without_case
-from kcshell.models.table import FEW_NUMBERS, Column, Numerals, RowIdentity, Table
+from kcshell.models.table import Table
 from kcshell.reasoning.auditing.attributions import Attribution
 from kcshell.reasoning.auditing.results import NearestRow
 from kcshell.reasoning.compiled import Compilation, DiagramFormula, GeneratorObdd

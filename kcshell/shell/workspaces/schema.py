@@ -13,10 +13,12 @@ from kcshell.compiler.trellis import WeightedAutomaton
 from kcshell.formats.kcw import Record
 from kcshell.models import (
     classifier,
+    columns,
     estimates,
     evaluation,
     factors,
     features,
+    identities,
     likelihood,
     network,
     prediction,
@@ -89,11 +91,11 @@ SCHEMA = {
     "grid": Record(Grid, "header rows"),
     # Tables and models
     "table": Record(table.Table, _TABLE),
-    "column": Record(table.Column, "name values=texts codes nominal joined declared"),
-    "identities": Record(table.Identities, "numbers ids indexed answered"),
-    "row identity": Record(table.RowIdentity, "row source_row id"),
-    "row": Record(table.Row, "cells identity typed"),
-    "numbers": Record(table.Numerals, "numbers"),
+    "column": Record(columns.Column, "name values=texts codes nominal joined declared"),
+    "identities": Record(identities.Identities, "numbers ids indexed answered"),
+    "row identity": Record(identities.RowIdentity, "row source_row id"),
+    "row": Record(identities.Row, "cells identity typed"),
+    "numbers": Record(columns.Numerals, "numbers"),
     "feature": Record(
         features.Feature, "name values numbers cuts aliases order verbatim", training=_HISTOGRAM
     ),

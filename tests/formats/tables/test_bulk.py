@@ -4,7 +4,7 @@ import pytest
 from kcshell.errors import KcshellError
 from kcshell.formats.options import Options
 from kcshell.formats.tables import arrow, bulk, csv
-from kcshell.models.table import Numerals
+from kcshell.models.columns import Numerals
 from tests.formats.tables.test_csv import CLEAN, VARIANTS, cells
 
 

@@ -17,8 +17,9 @@ from kcshell.formats import packing
 from kcshell.formats.files import FORMATS, load, save
 from kcshell.formats.options import Options
 from kcshell.formats.tables import csv
+from kcshell.models.columns import Column
 from kcshell.models.spelling import parse_number
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from tests.formats.tables.samples import ARFF, parquet_file, workbook
 from tests.formats.tables.test_csv import CELLS, CLEAN, cells
 

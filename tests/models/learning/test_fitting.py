@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 from kcshell.budget import Budget
 from kcshell.errors import BudgetError, KcshellError
+from kcshell.models.columns import Column
 from kcshell.models.learning import trees
 from kcshell.models.learning.fitting import learn
 from kcshell.models.learning.training import training_set
 from kcshell.models.prediction import predict
 from kcshell.models.recipe import Recipe
-from kcshell.models.table import Column, Table
+from kcshell.models.table import Table
 from tests.models import oracle
 from tests.models.oracle import table
 

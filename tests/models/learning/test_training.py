@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from kcshell.budget import Budget
+from kcshell.models.columns import Column, Numerals
 from kcshell.models.learning.training import training_set
 from kcshell.models.recipe import Recipe
-from kcshell.models.table import Column, Numerals, Table
+from kcshell.models.table import Table
 
 
 @pytest.mark.parametrize("rows", [slice(None), slice(150)])

@@ -27,8 +27,9 @@ def main():
     import numpy as np
 
     import kcshell as kc
+    from kcshell.models.columns import Column, Numerals
     from kcshell.models.estimates import Estimate
-    from kcshell.models.table import Column, Numerals, Table
+    from kcshell.models.table import Table
     from kcshell.shell.workspaces import RECORDS
 
     shell, saved = kc.Shell(seed=0), HERE / "release-1.kcw"
