@@ -35,6 +35,8 @@ class Question(Query):
         super().__init__(script, subject, searching=True)
         if any(other.names.intersection(self.unknown) for other in self.models):
             raise UndefinedError  # the models of the assumptions sum them out too
+        if self.unknown and not self.quantified <= subject.free:
+            raise UndefinedError  # in a partial instance, such a name counts as misspelt
         self.allowed = self.grid.some(self.unknown, self.allowed)
         argument, self.points = random_instances(self, tables, self.unknown)
         self.arguments, self.free, self.decisions = (
