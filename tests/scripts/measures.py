@@ -37,13 +37,13 @@ def evaluate(script):
     if not (found := script.ask(f"evaluate {name}, {argument}")):
         return
     check_number(found["accuracy"], np.mean(rows.read(model.decisions) == rows.labels), None)
-    joints = joints + ~joints.any(0)
+    finite, joints = joints[rows.labels, range(len(rows))].all(), joints + ~joints.any(0)
     posteriors, actual = joints / joints.sum(0), np.arange(len(joints))[:, None] == rows.labels
     if not model.scorecard:
         check_number(
             found["brier"], ((posteriors - actual) ** 2).sum(0).mean() / (1 + (len(joints) == 2)), None
         )
-        assert (found["log_loss"] is None) == (not posteriors[actual].all())
+        assert (found["log_loss"] is None) == (not finite)
         if found["log_loss"] is not None:
             check_number(found["log_loss"], -np.log(posteriors[actual]).mean(), None)
     leads = [
