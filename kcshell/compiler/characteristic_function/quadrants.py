@@ -65,7 +65,7 @@ class Quadrants:
         """Begin again with wider ranges, which each sum leaves with a probability of at most `tail`."""
         sums = range(len(self.moments.trellis.start))
         circles = [circle_for(self.moments, j, tail) for j in sums]
-        spectra = [Spectrum(self.moments, circles, j) for j in sums]
+        spectra = [Spectrum(self.moments, circles, j, budget) for j in sums]
         for new, old in zip(spectra, self._spectra, strict=False):
             new.grow(old.degree, old.across, budget)
         for new in spectra:

@@ -12,6 +12,7 @@ from kcshell.compiler.characteristic_function.moments import LANES, Moments, zer
 from kcshell.compiler.characteristic_function.vaaler import Circle
 from kcshell.machine import cores
 
+_KINDS_PER_CHECK = 2**12
 _JOB_WORK = 50_000_000
 """About a hundredth of a second."""
 
@@ -24,13 +25,18 @@ class Spectrum:
     """
 
     def __init__(
-        self, moments: Moments, circles: Sequence[Circle], j: int, tilts: Floats | float = 1.0
+        self, moments: Moments, circles: Sequence[Circle], j: int, budget: Budget, tilts: Floats | None = None
     ) -> None:
         self.moments, self.circles, self.j = moments, circles, j
         self.values = np.empty((len(moments.trellis.prior), 1, 0), np.complex128)
-        waves = (circles[j].waves(moments.weights[:, j], np.arange(LANES)) * tilts).T
-        self._lanes = zero_lanes(len(waves))
-        self._lanes[:, 0], self._lanes[:, 1] = waves.real, waves.imag
+        self._lanes = zero_lanes(len(moments.weights))
+        for first in range(0, len(self._lanes), _KINDS_PER_CHECK):
+            budget.check()
+            kinds = slice(first, first + _KINDS_PER_CHECK)
+            waves = circles[j].waves(moments.weights[kinds, j], np.arange(LANES)).T
+            self._lanes[kinds, 0], self._lanes[kinds, 1] = waves.real, waves.imag
+        if tilts is not None:
+            self._lanes *= tilts[:, None, None]
 
     @property
     def degree(self) -> int:

@@ -52,7 +52,7 @@ def tilted_bound(moments: Moments, outcomes: Sequence[bool], runs: int, budget: 
     chernoff = _tilted_means(moments, choices) * np.exp(choices @ starts)
     rates = choices[chernoff.argmin()]
     circles = [Circle(max(int(TURN / (_DEVIATIONS * deviation)), 1), 0) for deviation in deviations]
-    spectrum = Spectrum(moments, circles, 0, np.exp(moments.weights @ rates))
+    spectrum = Spectrum(moments, circles, 0, budget, np.exp(moments.weights @ rates))
     spectrum.grow(degree, degree, budget)
     sides = [
         majorant(abs(rate) * (TURN / circle.step), degree)
