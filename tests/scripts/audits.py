@@ -97,9 +97,8 @@ def _check_ratio(found, above, below):
         assert below, "it divides by 0"
         lower, upper = (found["lower"], found["upper"]) if isinstance(found, dict) else (found, found)
         ratio = above / below
-        assert lower <= ratio * (1 + 1e-9) and (upper is None or ratio <= upper * (1 + 1e-9)), (
-            f"it is {ratio}"
-        )
+        slack = 1e-9 * ratio + min(1e-10, 1e-8 * ratio)  # an exact ratio has ten decimals, or more if small
+        assert lower <= ratio + slack and (upper is None or ratio - slack <= upper), f"it is {ratio}"
 
 
 def fairness(script):

@@ -1,5 +1,6 @@
 """The rates of groups, and proxies."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, astuple
 
@@ -27,7 +28,9 @@ from kcshell.shell.views.sheets import sheet
 def _value(quantity: Quantity) -> float:
     """An exact quantity, without the margin that allows for rounding."""
     lower, upper = float(quantity.lower), float(quantity.upper)
-    return lower if lower == upper else round((lower + upper) / 2, 10)
+    if lower == upper:
+        return lower
+    return round((lower + upper) / 2, max(10, math.floor(-math.log10(upper - lower)) - 1))
 
 
 def _spell(quantity: Quantity | None) -> str:

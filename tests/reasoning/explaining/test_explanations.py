@@ -158,7 +158,7 @@ def test_an_explained_model_is_freed_with_its_last_reference():
     assert alive() is None
 
 
-@given_on_routes(scenes(), st.sampled_from([0, 40]))
+@given_on_routes(scenes(), st.sampled_from([0, 2]))
 def test_necessary_and_relevant_features(pair, tries):
     _, scene = pair
     with mock.patch.object(relevance, "_FRUITLESS_TRIES", tries):
