@@ -86,7 +86,8 @@ def proxies(script):
     assert model.names - by.names <= strengths.keys() <= model.names, "there are other features"
     assert sorted(strengths.values(), reverse=True) == [*strengths.values()], "they are not ranked"
     for feature, strength in strengths.items():
-        starts = [cell.start for cell in query.cells(feature)]
+        own = grid.features[feature].cells(cut for other, cut in model.cuts if other == feature)
+        starts = [cell.start for cell in own]
         others = grid.axes(set(grid.names) - {feature})
         counts = np.array([np.add.reduceat(part.sum(others), starts) for part in parts])
         chance = _information_by_chance(counts) if isinstance(query.source, Table) else 0

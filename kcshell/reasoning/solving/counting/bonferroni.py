@@ -91,7 +91,7 @@ class Bonferroni(CharacteristicFunction):
         self._pairs = min(2 * self._pairs, math.ceil(_LONGEST_STEP / each))
         # The most promising pairs come first, so the gains soon shrink.
         self.seconds = self._pairs * each * min(self.task.shortfall, LONGEST_FORECAST) ** 2
-        return narrowing or (paired and self._widths[-1] <= 0.99 * self._widths[-3])
+        return narrowing or (paired and self._narrowed_to(0.99))
 
     def _cell(self, bounder: Bounder, cell: Cell, gap: float) -> Floats:
         single = super()._cell

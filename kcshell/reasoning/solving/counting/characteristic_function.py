@@ -50,7 +50,11 @@ class CharacteristicFunction(CountingMethod):
         products = sum(quadrants.work for quadrants in self._quadrants.values())
         self.seconds = products / PRODUCTS_PER_SECOND * min(shortfall, LONGEST_FORECAST) ** 1.5
         self._widths.append(sum(bound.width for bound in bounds))
-        return self._widths[-1] <= 0.85 * self._widths[-3]
+        return self._narrowed_to(0.85)
+
+    def _narrowed_to(self, share: float) -> bool:
+        """Whether to go on. At the finest gap it never does: a probability of 0 could be neared forever."""
+        return self._widths[-1] <= share * self._widths[-3] and max(self._gaps) > _FINEST_GAP
 
     def _bound(self, bounder: Bounder, gap: float) -> Bound:
         budget = self.task.budget
