@@ -33,7 +33,9 @@ def _varying(script, model, names, *groups):
     query = Query(script, about(model, "", None), *groups, named, searching=True, varied=names)
     coarse = {name for name in query.wide if grid.features[name].kind == "ordered"}
     uncut = grid.binned.intersection(names) - {name for name, _ in model.cuts}
-    unread = (coarse & {*names}) - model.names  # its numbers beyond the known ones may pair up too
+    unread = (
+        (coarse | grid.spaced) & {*names}
+    ) - model.names  # its numbers beyond the known ones may pair up too
     if (
         uncut
         or unread
@@ -62,7 +64,10 @@ def _verify(query, statement, model, names, paired, losing):
         if source is model:
             query.require_ranges(())
             affected = losing(query.grid.known(names))
-        check_interval(found["affected"], share(affected, query.grid.full(source.weights * query.allowed)))
+        if (weights := query.grid.full(source.weights * query.allowed)).any():
+            check_interval(found["affected"], share(affected, weights))
+        else:
+            assert not found["affected"]["met"], "it is a share of nothing"
     return first, second
 
 

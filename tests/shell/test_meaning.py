@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import kcshell as kc
+
 CUTS = {"m": [30, 50], "n": [40]}
 SETUP = """
 d = load loans.csv
@@ -185,3 +187,10 @@ def test_a_selection_of_rows_keeps_the_values_of_its_table(kcshell):
     setup = "--json", "-e", "d = load loans.csv; men = (d where sex == male); drop d", "-e"
     assert exactly(kcshell(*setup, "prob sex == female --under men")) == 0
     assert kcshell(*setup, "valid sex == male").last["witness"] == [{"sex": "female"}]
+
+
+def test_a_list_may_take_its_values_from_different_tables():
+    shell = kc.Shell(a=kc.table({"home": ["own", "rent"]}), b=kc.table({"home": ["own", "boat"]}))
+    assert shell.run("prob home in {rent, boat} --under b").lower == 0.5
+    with pytest.raises(kc.KcshellError, match='no value "tent"'):
+        shell.run("prob home in {rent, boat, tent} --under b")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
 from kcshell.models.features import Instance
 from kcshell.models.table import Table
@@ -151,7 +152,14 @@ def _membership(context: Context, node: Node) -> Formula:
     if is_binding(context, left):
         return _decisions(context, left, members)
     values = [member.literal("a value") for member in members]
-    return context.with_feature(left, lambda feature: formulas.member(feature, values))
+
+    def among(listed: list[str]) -> Formula:
+        return context.with_feature(left, lambda feature: formulas.member(feature, listed))
+
+    try:
+        return among(values)
+    except KcshellError:  # the values may come from different tables or models
+        return formulas.any_of([among([value]) for value in values] or [among(values)])
 
 
 def _filter(context: Context, node: Node) -> Table:
