@@ -15,7 +15,7 @@ _INTRODUCTION = """\
 
 <!-- Generated from the command declarations: python -m scripts.references -->
 
-[The language](language.md) explains formulas, tables, instances and JSON output. The examples use a
+[The language](language.md) explains formulas, tables and instances. The examples use a
 synthetic table of loans, and follow these statements:
 """
 
