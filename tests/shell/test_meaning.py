@@ -194,3 +194,13 @@ def test_a_list_may_take_its_values_from_different_tables():
     assert shell.run("prob home in {rent, boat} --under b").lower == 0.5
     with pytest.raises(kc.KcshellError, match='no value "tent"'):
         shell.run("prob home in {rent, boat, tent} --under b")
+
+
+@pytest.mark.parametrize("assumption", ["true", "late > 2 | late <= 2 | late == ?"])
+def test_a_reason_with_a_hole_in_its_range_suffices_as_printed(assumption):
+    late = ["0", "1", "2", "3", "?"] * 9
+    shell = kc.Shell(d=kc.table({"late": late, "y": ["no" if n == "1" else "yes" for n in late]}))
+    shell.run(f"m = learn nb d --class y; assume {assumption}")
+    [reason] = kc.as_json(shell.run("why m, {late=?}"))["widened"]
+    assert shell.run(f"implies {reason['formula']}, m == yes --given late > -9")
+    assert {"0", "3"} <= {*reason["values"]["late"]}

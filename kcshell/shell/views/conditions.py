@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from kcshell.models.spelling import MISSING, OTHER, interval_label, spell_cut
 from kcshell.reasoning.results import Condition, Rule
@@ -19,16 +20,20 @@ def spell_condition(condition: Condition) -> str:
     name, others = quote(feature.name, "`"), [value for value in feature.values if value not in values]
     if not others and feature.cuts is not None:  # a list of its values might name one number of each bin
         return "true"
-    spans = sorted(
-        span for span, value in zip(feature.intervals, feature.values, strict=False) if value in values
-    )
-    if (feature.cuts is not None and spans) or len(spans) > 1:
-        line = sorted(feature.intervals)
-        if line.index(spans[-1]) - line.index(spans[0]) == len(spans) - 1 and len(spans) < len(line):
-            low = spans[0][0] if spans[0] != line[0] else -_INFINITY
-            high = spans[-1][1] if spans[-1] != line[-1] else _INFINITY
-            text = spell_range(name, low, high)
-            return f"({text} | {name} == {quote(MISSING)})" if MISSING in values else text
+    line = [feature.values[i] for i in feature.ascending]
+    if 0 < (kept := len(set(line).intersection(values))) < len(line) and (
+        feature.cuts is not None or kept > 1
+    ):
+        runs = [list(run) for inside, run in groupby(line, values.__contains__) if inside]
+        if len(runs) > 1 and feature.cuts is None:  # `!=` would take in the numbers that are read as another
+            return f"{name} in {{{', '.join(map(quote, values))}}}"
+        ends, parts = dict(zip(feature.values, feature.intervals, strict=False)), []
+        for run in runs:
+            low = -_INFINITY if run[0] == line[0] else ends[run[0]][0]
+            parts.append(spell_range(name, low, _INFINITY if run[-1] == line[-1] else ends[run[-1]][1]))
+        if MISSING in values:
+            parts.append(f"{name} == {quote(MISSING)}")
+        return parts[0] if len(parts) == 1 else f"({' | '.join(parts)})"
     if others and feature.catch_all is not None and OTHER in values:  # its meaning varies with the query
         return (
             f"{name} != {quote(*others)}"
