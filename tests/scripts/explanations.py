@@ -55,6 +55,8 @@ class Question(Query):
         assert not (found and found["met"]) or len(answers) == len(self.points), "rows are missing"
         for point, excluded, answer in zip(self.points, self.excluded, answers, strict=False):
             status = "excluded" if excluded else "already" if already else None
+            if status and self.lacking and answer.get("status") == "unsettled":  # either cause may be given
+                continue
             assert answer.get("status") == status, f"the status is {status}"
             if status:
                 continue

@@ -33,14 +33,9 @@ def _varying(script, model, names, *groups):
     query = Query(script, about(model, "", None), *groups, named, searching=True, varied=names)
     coarse = {name for name in query.wide if grid.features[name].kind == "ordered"}
     uncut = grid.binned.intersection(names) - {name for name, _ in model.cuts}
-    unread = (
-        (coarse | grid.spaced) & {*names}
-    ) - model.names  # its numbers beyond the known ones may pair up too
-    if (
-        uncut
-        or unread
-        or any(name in dict(query.tested) or len(grid.features[name].numbers) == 1 for name in coarse)
-    ):
+    unread = (coarse | grid.spaced).intersection(names) - model.names  # unknown numbers may pair up too
+    lone = any(name in dict(query.tested) or len(grid.features[name].numbers) == 1 for name in coarse)
+    if uncut or unread or lone:
         raise UndefinedError
     return query
 

@@ -293,6 +293,8 @@ def _count(query: CountQuery, precision: Precision, allowance: Allowance, budget
     lower, upper = max(lower, known[0]), min(upper, total, known[1])
     exact = bool(task.bounds) and lower == upper
     met = exact or task.sampled or (bool(task.bounds) and task.met)
+    if not (upper or met):  # the assumptions may be contradictory, and a count of 0 would then pass vacuously
+        upper = total
     found = answer(lower=lower, upper=upper, total=total, exact=exact, met=met, method=task.method)
     notes, sampled = () if met else task.notes or (task.failure,), None if exact else task.estimate
     return replace(found, total_exact=least == total, estimate=sampled, notes=tuple(filter(None, notes)))
