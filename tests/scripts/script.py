@@ -92,7 +92,9 @@ class Script:
         assert status == (FAILED if failed else SPENT * (outcome in ("unmet", "unknown"))), (
             f"exit status {status}"
         )
-        assert not refused or status == SPENT, "an answer, where there should be an error"
+        # A table may have its witness, and then run out of time before the row that is an error.
+        cut_short = record.get("witness") and "distances" in record and "budget" in str(record.get("notes"))
+        assert not refused or status == SPENT or cut_short, "an answer, where there should be an error"
         return None if refused else record
 
 
