@@ -21,12 +21,14 @@ def spell_condition(condition: Condition) -> str:
     if not others and feature.cuts is not None:  # a list of its values might name one number of each bin
         return "true"
     line = [feature.values[i] for i in feature.ascending]
-    if 0 < (kept := len(set(line).intersection(values))) < len(line) and (
-        feature.cuts is not None or kept > 1
-    ):
+    if 0 < (kept := len(set(line).intersection(values))) < len(line):
         runs = [list(run) for inside, run in groupby(line, values.__contains__) if inside]
-        if len(runs) > 1 and feature.cuts is None:  # `!=` would take in the numbers that are read as another
-            return f"{name} in {{{', '.join(map(quote, values))}}}"
+        if feature.cuts is None and (len(runs) > 1 or kept == 1):  # `!=` would take in the numbers between
+            return (
+                f"{name} == {quote(*values)}"
+                if len(values) == 1
+                else f"{name} in {{{', '.join(map(quote, values))}}}"
+            )
         ends, parts = dict(zip(feature.values, feature.intervals, strict=False)), []
         for run in runs:
             low = -_INFINITY if run[0] == line[0] else ends[run[0]][0]
