@@ -204,3 +204,11 @@ def test_a_reason_with_a_hole_in_its_range_suffices_as_printed(assumption):
     [reason] = kc.as_json(shell.run("why m, {late=?}"))["widened"]
     assert shell.run(f"implies {reason['formula']}, m == yes --given late > -9")
     assert {"0", "3"} <= {*reason["values"]["late"]}
+
+
+def test_a_count_leaves_out_what_a_table_has_where_models_know_different_numbers():
+    a, b, live = (kc.table({"x": x, "y": ["p", "q", "p"]}) for x in ([1, 2, 2], [0, 1, 2], ["0", "1", "?"]))
+    shell = kc.Shell(a=a, b=b, live=live)
+    shell.run("m = learn nb a --class y; n = learn nb b --class y; c = count m == p | n == p")
+    assert shell["c"].left_out.amount == 1
+    assert not shell.run(f"assert c <= {shell['c'].upper}")

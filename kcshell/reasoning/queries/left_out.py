@@ -67,7 +67,7 @@ def with_uncounted(
     budget: Budget,
 ) -> Count:
     """The same for a count."""
-    if not (over or named_features(formula, given) or answer.ignored):
+    if not (over or named_features(formula, given) or answer.ignored or len(models_in(formula, given)) > 1):
         return answer
     space = counted_space(formula, given, over)
     return _completed(answer, _Omission(formula, given, space, UNIFORM, tables, budget))
