@@ -247,7 +247,9 @@ class _RowShare(_Number):
         circuit, targets = _targets(posed, budget)
         if not space.features or not space.features.keys() <= table.by_name.keys():
             raise NoEvidenceError("the formula reads no column, or one that the table lacks")
-        codes = np.column_stack([table.by_name[name].read(f) for name, f in space.features.items()])
+        columns = ((table.by_name[name], feature) for name, feature in space.features.items())
+        # Where the query tests for single numbers, another number must not be read as the nearest.
+        codes = np.column_stack([c.encode(f) if f.name in space.tested else c.read(f) for c, f in columns])
         readable = codes.min(axis=1) >= 0
         rows, counts = (part.tolist() for part in np.unique(codes[readable], axis=0, return_counts=True))
         unread, cone, found = int((~readable).sum()), circuit.cone(targets), [0, 0]

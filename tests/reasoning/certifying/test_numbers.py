@@ -199,3 +199,10 @@ def test_evidence_against_kcshell_is_a_loud_error(loans):
     wrong = replace(found, lower=math.sqrt(found.lower), upper=math.sqrt(found.lower))
     with pytest.raises(AssertionError, match="its evidence does not"):
         shown(wrong, ">", found.lower + 0.01)
+
+
+def test_a_row_near_a_tested_number_is_not_listed_as_that_number():
+    model = kc.learn({"x": [0, 3, 0, 3], "y": ["a", "b", "a", "b"]}, "y")
+    rows = kc.table({"x": [0, 0, 0.25, 3, 3, 3]})
+    share = kc.prob(kc.decides(model, "a") & (kc.feature(model, "x") == 0), under=rows)
+    assert share.fraction == Fraction(1, 3) and shown(share, "<=", 0.5, rows=True)
