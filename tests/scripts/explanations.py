@@ -44,8 +44,29 @@ class Question(Query):
             subject.free,
             self.grid.full(decisions),
         )
-        self.excluded = [not self.grid.full(self.allowed)[point] for point in self.points]
+        self.unread = [self._unread(subject, point) for point in self.points]
+        self.reaches = list(map(self._range, self.points, self.unread))
+        self.excluded = [
+            not self.grid.full(allowed)[point]
+            for allowed, point in zip(self.reaches, self.points, strict=True)
+        ]
         self.broken, self.is_table = any(self.excluded), bool(re.fullmatch(r"d\[\d+:\d+\]", argument))
+
+    def _unread(self, subject, point):
+        """The features in which a row has a value that the subject's model lacks. They are summed out."""
+        lacked = ((name, model.shares[name]) for model in subject.models for name in model.lacking)
+        names = {name for name, shares in lacked if not self.grid.full(shares)[point]}
+        if names and (subject.truth is not None or len(self.models) > 1 or names & self.constrained):
+            raise UndefinedError  # another part of the query reads them too
+        return names
+
+    def _range(self, point, unread):
+        """The allowed inputs in which the unread features stay as they are."""
+        return self.grid.some(unread, self.allowed) & self.agreeing(point, unread) if unread else self.allowed
+
+    def require_read(self):
+        if any(self.unread):
+            raise UndefinedError
 
     def answers(self, command, refused=False, already=False):
         """Each point with its answer. In a table, a row that has none must have the right status."""
@@ -53,15 +74,17 @@ class Question(Query):
         found = self.ask(f"{command} {self.arguments}", refused)
         answers = found.get("answers", [found]) if found else []
         assert not (found and found["met"]) or len(answers) == len(self.points), "rows are missing"
-        for point, excluded, answer in zip(self.points, self.excluded, answers, strict=False):
+        rows = zip(self.points, self.excluded, self.unread, self.reaches, answers, strict=False)
+        for point, excluded, unread, allowed, answer in rows:
             status = "excluded" if excluded else "already" if already else None
             if status and self.lacking and answer.get("status") == "unsettled":  # either cause may be given
                 continue
             assert answer.get("status") == status, f"the status is {status}"
             if status:
                 continue
-            assert self.lacking or set(answer.get("unknown", ())) == set(self.unknown), "others are unknown"
+            assert set(answer.get("unknown", ())) == unread.union(self.unknown), "others are unknown"
             assert answer["decision"] == self.outcomes[self.decisions[point]], "the decision is wrong"
+            self.allowed = allowed
             yield point, answer
 
     def agreeing(self, point, names):
@@ -103,6 +126,7 @@ def why(script):
 
 def why_complete(script):
     question, grid = Question(script, tables=False), script.grid
+    question.require_read()
     (point,) = question.points
     agreements = {name: question.agreeing(point, [name]) for name in question.free}
     statement = f"{'r = ' * (not question.broken)}why {question.arguments} --complete"
@@ -115,6 +139,7 @@ def why_complete(script):
 def why_likely(script):
     question, grid = Question(script, formulas=False, tables=False), script.grid
     weights, level = question.under(), script.random.choice(["0.55", "0.7", "0.9", "0.99"])
+    question.require_read()
     (point,) = question.points
     question.options += f" --at-least {level}"
 
@@ -183,6 +208,7 @@ def features(script):
 
 def robust(script):
     question, grid, radius = Question(script, formulas=False), script.grid, script.random.randint(1, 3)
+    question.require_read()
     distances, paired = [question.contrasts(point).distance for point in question.points], False
     for point in question.points:
         others = question.allowed & ~question.agreeing(point, question.free)

@@ -80,7 +80,8 @@ def proxies(script):
     if weights is None or query.lacking or query.cuts != model.cuts or model.names <= by.names:
         raise UndefinedError
     parts = [part for group in groups.values() if (part := weights * group).any()]
-    if not (found := query.ask(f"proxies {name}, {by.text}", len(parts) < 2)):
+    nowhere = by.truth is None and by.text not in model.names and not (query.source or model.training)
+    if not (found := query.ask(f"proxies {name}, {by.text}", nowhere or len(parts) < 2)):
         return
     strengths = {each["feature"]: each["strength"] for each in found["features"]}
     assert model.names - by.names <= strengths.keys() <= model.names, "there are other features"

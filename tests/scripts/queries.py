@@ -35,6 +35,7 @@ class Query:
                 conditions.append(random_condition(script))
                 self.options = f" --given {conditions[-1].text}"
         self.allowed = math.prod((condition.truth for condition in conditions), start=self.grid.true)
+        self.constrained = frozenset().union(*(condition.names for condition in conditions))
         parts = [*formulas, *conditions]
 
         def union(field):
