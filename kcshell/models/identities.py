@@ -35,12 +35,14 @@ class Identities:
     """Which rows these are: their `numbers` in the file or frame, from 0, and their `ids` as written.
 
     If `indexed`, the ids are a frame's index. If `answered`, the rows are answers about those rows.
+    If `picked`, they are only some of the rows of another table.
     """
 
     numbers: Indices
     ids: Column | None = None
     indexed: bool = False
     answered: bool = False
+    picked: bool = False
 
     @classmethod
     def of_one(cls, row: RowIdentity) -> "Identities":
@@ -50,7 +52,8 @@ class Identities:
 
     def select(self, rows: slice | Bools | Ints) -> "Identities":
         ids = self.ids and replace(self.ids, codes=self.ids.codes[rows])
-        return replace(self, numbers=self.numbers[rows], ids=ids)
+        numbers = self.numbers[rows]
+        return replace(self, numbers=numbers, ids=ids, picked=self.picked or len(numbers) < len(self.numbers))
 
     def at(self, row: int) -> RowIdentity:
         text = self.ids.texts[self.ids.codes[row]] if self.ids else MISSING

@@ -73,8 +73,8 @@ class Table(Identified):
 
     @property
     def is_selection(self) -> bool:
-        """Whether a column has texts that no row uses: it was declared, or picked from another table."""
-        return not all(column.counts.all() for column in self.columns)
+        """Whether the rows were picked from another table, or a column has texts that no row uses."""
+        return self.identities.picked or not all(column.counts.all() for column in self.columns)
 
     def with_values(self, values: Instance) -> "Table":
         """The table in which every row has these values."""

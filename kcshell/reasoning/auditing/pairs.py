@@ -94,7 +94,7 @@ def find_pair(claim: Property, budget: Budget, either: Formula = TRUE) -> Pair |
 
 def require_pair(claim: Property, budget: Budget) -> None:
     """Refuse a claim that would hold only because no change is allowed."""
-    require_consistent(claim.given, budget)
+    require_consistent(claim.given, budget, claim.space)
     if claim.stepwise:  # one change is as possible as another, and its steps differ
         pair = next(_doublings(claim.between([0]))).find(TRUE, claim.constrained, budget).witness
     else:

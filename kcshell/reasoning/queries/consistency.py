@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.models.features import Instance
+from kcshell.models.table import Table
 from kcshell.reasoning.encoding.grounding import conjuncts
 from kcshell.reasoning.encoding.numbers import search_space
 from kcshell.reasoning.encoding.space import Space, readers_in
@@ -46,6 +47,15 @@ def require_consistent(given: Formula, budget: Budget, space: Space | None = Non
         _proofs[parts[-1]] = _ConsistencyProof(parts[:-1], values or _solution(given, budget))
         if earlier and len(parts) > 2:  # the proof just before stays, for another group under the same rules
             _proofs.pop(parts[-3], None)
+
+
+def require_assumable(given: Formula, budget: Budget, tables: Sequence[Table]) -> None:
+    """As `require_consistent`, but the numbers of the tables count too, as they do in a verdict."""
+    try:
+        require_consistent(given, budget)
+    except KcshellError as error:
+        if str(error) != CONTRADICTION or find_input(given, search_space([given], tables), budget) is None:
+            raise
 
 
 def _proof(parts: tuple[Formula, ...]) -> _ConsistencyProof | None:

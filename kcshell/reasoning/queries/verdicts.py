@@ -101,7 +101,8 @@ def implies(
 ) -> Verdict:
     verdict = valid(~premise | conclusion, given, budget, tables)
     verdict = _restated(verdict, formula=conclusion, premise=premise)
-    if verdict.outcome is Outcome.HOLDS and search(premise, given, budget).outcome is Outcome.FAILS:
+    space = verdict.about and verdict.about.space
+    if verdict.outcome is Outcome.HOLDS and search(premise, given, budget, space).outcome is Outcome.FAILS:
         return replace(verdict, notes=("no input satisfies the premise, so it implies anything",))
     return verdict
 

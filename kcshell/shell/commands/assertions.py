@@ -28,9 +28,9 @@ topic = Topic("Assumptions and assertions")
 def assume(context: Context, formula: Formula | None = None) -> Reply:
     session = context.session
     if formula is not None:
-        from kcshell.reasoning.queries.consistency import require_consistent
+        from kcshell.reasoning.queries.consistency import require_assumable
 
-        require_consistent(context.given & formula, context.budget)
+        require_assumable(context.given & formula, context.budget, session.tables)
         session.assumptions.append(Assumption(context.arguments[0].text, formula))
         return _assumptions(session, f"assumption {len(session.assumptions)}: {context.typed()}")
     lines = (f"  {n}. {each.text}" for n, each in enumerate(session.assumptions, 1))
