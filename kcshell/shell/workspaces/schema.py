@@ -92,7 +92,7 @@ SCHEMA = {
     # Tables and models
     "table": Record(table.Table, _TABLE),
     "column": Record(columns.Column, "name values=texts codes nominal joined declared"),
-    "identities": Record(identities.Identities, "numbers ids indexed answered"),
+    "identities": Record(identities.Identities, "numbers ids indexed answered picked"),
     "row identity": Record(identities.RowIdentity, "row source_row id"),
     "row": Record(identities.Row, "cells identity typed"),
     "numbers": Record(columns.Numerals, "numbers"),
