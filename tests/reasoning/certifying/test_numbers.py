@@ -203,6 +203,6 @@ def test_evidence_against_kcshell_is_a_loud_error(loans):
 
 def test_a_row_near_a_tested_number_is_not_listed_as_that_number():
     model = kc.learn({"x": [0, 3, 0, 3], "y": ["a", "b", "a", "b"]}, "y")
-    rows = kc.table({"x": [0.25, *[0] * 13, *[3] * 26, *np.arange(10) / 100 + 3.5]})
+    rows = kc.table({"x": [0.25, 0.24, 0.26, 0.27, *[0] * 10, *[3] * 26, *np.arange(10) / 100 + 3.5]})
     share = kc.prob(kc.decides(model, "a") & (kc.feature(rows, "x") == 0.25), under=rows)
     assert share.fraction == Fraction(1, 50) and shown(share, "<=", 0.5, rows=True)
