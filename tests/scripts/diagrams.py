@@ -42,9 +42,11 @@ def _check_sides(query, found, formula, weights, precision):
     )
     assert (formula.truth & query.allowed <= upper).all(), "the upper diagram lacks an input of the formula"
     assert not found["exact"] or (lower == upper).all(), "the diagrams differ"
+    combined = found["method"] == "dd" and "--e" not in query.options  # neither --eps nor --exact
+    if combined and "--under" not in query.options and found["under"] == "d":  # the first operand's
+        weights = query.script.bindings["d"].weights
     least, gap = float(share(lower, weights)), float(share(upper & ~lower, weights))
     assert gap <= found["gap"] + 1e-12, f"the gap is {gap}"
-    combined = found["method"] == "dd" and "--e" not in query.options  # neither --eps nor --exact
     if found["met"] and not combined:  # a combination has the gap that its operands give it
         assert precision.reached(least, least + gap), f"the diagrams weigh {least} and {least + gap}"
         assert precision.relative or precision.reached(0, found["gap"]), "the gap is wider than was asked"
