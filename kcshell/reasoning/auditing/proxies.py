@@ -22,8 +22,9 @@ from kcshell.models.table import Table
 from kcshell.reasoning.auditing import shapley
 from kcshell.reasoning.auditing.groups import Grouping, group_formulas, group_notes, rows_within
 from kcshell.reasoning.auditing.results import Proxies, Proxy
+from kcshell.reasoning.encoding.distributions import UNIFORM
 from kcshell.reasoning.encoding.grounding import conjuncts
-from kcshell.reasoning.formulas import TRUE, Formula, member
+from kcshell.reasoning.formulas import TRUE, Formula, as_formula, member
 from kcshell.reasoning.precision import Precision
 from kcshell.reasoning.queries.inference import posteriors
 from kcshell.reasoning.queries.quantities import probability
@@ -43,6 +44,8 @@ def proxies(model: Classifier, of: str | Formula, under: object, given: Formula,
         strengths = [_on_rows(groups, rows.table.column(f.name).read(f), budget) for f in features]
         size, (uses, notes) = len(rows.table), _uses(model, rows.table, budget)
     else:
+        if under is UNIFORM:  # its values and bins are then the model's, whichever model named a feature
+            given &= (decision := as_formula(model)) | ~decision
         joints = _eliminated(grouping, features, under, given, budget) or [
             _weighed(grouping, feature, under, given, budget) for feature in features
         ]
