@@ -24,3 +24,21 @@ def test_picked_rows_may_be_unreadable_though_they_have_every_value(kcshell, fol
     learnt = ["d = load fog.csv", "m = learn nb (d where sky != fog) --class go"]
     assert run(kcshell, folder, *learnt, "predict m, d[0:12]").status == 0
     assert 'cannot read "sky"' in run(kcshell, folder, *learnt, "predict m, d").err
+
+
+def test_a_row_with_a_new_number_and_a_missing_value_can_break_monotonicity(kcshell, folder):
+    """With `a` summed out, 0 is decided yes and 1 no. At each known `a`, the two are decided alike."""
+    rows = {"p,0,yes": 30, "q,0,no": 5, "p,1,yes": 5, "q,1,no": 30}
+    (folder / "known.csv").write_text("a,x,go\n" + "".join(f"{row}\n" * n for row, n in rows.items()))
+    (folder / "live.csv").write_text("a,x\n?,0.25\n")
+    learnt, claim = ["d = load known.csv", "m = learn nb d --class go"], "assert monotone m, x --label yes"
+    assert run(kcshell, folder, *learnt, claim).status == 0
+    assert run(kcshell, folder, *learnt, "live = load live.csv", claim).status == 1
+
+
+def test_proxies_under_uniform_take_the_bins_of_their_model(kcshell, folder):
+    learnt = [f"{m} = learn nb d --class repaid --cuts {{age=[{cut}]}}" for m, cut in (("m", 30), ("n", 50))]
+    assert (
+        run(kcshell, folder, "d = load loans.csv", *learnt, "proxies m, age <= 30 --under uniform").status
+        == 0
+    )

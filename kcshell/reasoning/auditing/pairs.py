@@ -11,7 +11,9 @@ from kcshell.arrays import Bools
 from kcshell.budget import Budget
 from kcshell.errors import KcshellError
 from kcshell.models.classifier import Classifier
+from kcshell.models.columns import Column
 from kcshell.models.features import Feature, Instance
+from kcshell.models.spelling import MISSING
 from kcshell.models.table import Table
 from kcshell.reasoning.auditing.cases import Cases
 from kcshell.reasoning.auditing.changes import Change, Property
@@ -135,7 +137,8 @@ def _adjacent_violation(claim: Property, budget: Budget) -> PairResult:
 def violation_at_rows(claim: Property, tables: Iterable[Table], budget: Budget) -> Pair | None:
     """A change from or to one of these rows that loses a label, by trying every change."""
     for table, names in product(tables, dict.fromkeys(change.names for change in claim.changes)):
-        own, varied = RowEvaluator(table, budget, claim.space), [f for f in claim.varied if f.name in names]
+        varied = [f for f in claim.varied if f.name in names]
+        own = RowEvaluator(_as_read(table, varied) if claim.steps else table, budget, claim.space)
         with suppress(UnreadValueError):
             for values in product(*(feature.values for feature in varied)):
                 case = {feature.name: value for feature, value in zip(varied, values, strict=True)}
@@ -145,6 +148,18 @@ def violation_at_rows(claim: Property, tables: Iterable[Table], budget: Budget) 
                         row = int(lost.argmax())
                         return first.table.row(row), second.table.row(row)
     return None
+
+
+def _as_read(table: Table, features: Sequence[Feature]) -> Table:
+    """With the nearest known numbers, where only those are steps and nothing tells others apart."""
+    columns = dict(table.by_name)
+    for feature in features:
+        if feature.numbers:
+            texts = (*feature.values, MISSING)
+            columns[feature.name] = Column.of(
+                feature.name, (texts[code] for code in table.column(feature.name).read(feature).tolist())
+            )
+    return Table(tuple(columns.values()))
 
 
 def _lost(claim: Property, names: frozenset[str], first: RowEvaluator, second: RowEvaluator) -> Bools:
