@@ -86,6 +86,7 @@ def test_the_gate_stops_a_biased_model(examples):
 def test_the_tutorial_is_the_audit_and_quotes_what_is_printed(examples, monkeypatch, capsys):
     page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
     typed, quoted = (re.findall(rf"```{kind}\n(.*?)```", page, re.S) for kind in ("kc", "text"))
+    monkeypatch.delenv("COLUMNS", raising=False)  # which would wrap the tables
     monkeypatch.chdir(examples.parent)
     assert main(["-e", "".join(typed)]) == 0
     printed = capsys.readouterr().out
