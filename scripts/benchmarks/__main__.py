@@ -32,7 +32,8 @@ TOPICS = sorted(
 
 def main() -> None:
     if sys.argv[1:] and sys.argv[1] in TOPICS:
-        runpy.run_module(f"{__package__}.{sys.argv.pop(1)}", run_name="__main__")
+        sys.modules.pop(topic := f"{__package__}.{sys.argv.pop(1)}", None)  # the survey may share its peers
+        runpy.run_module(topic, run_name="__main__")
         return
     parser = argparse.ArgumentParser(
         prog="python -m scripts.benchmarks",
