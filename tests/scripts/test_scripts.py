@@ -12,7 +12,7 @@ REACHED = {
 
 ANSWERED = "recourse adverse fairness proxies sdp posterior mpe evaluate certify"
 
-RARE_GATES = (103, 123, 157, 200, 1084)
+RARE_GATES = (2730130, 103, 123, 157, 200, 1084)
 """Models that know different numbers, and a lacking value in two spellings."""
 
 

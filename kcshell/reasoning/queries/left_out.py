@@ -230,6 +230,19 @@ class _Omission:
         space = search_space([formula, given], self.tables)
         coverage = Coverage(formula, given, space, self.tables, self.budget)
         may_hold, may_fail = (
-            coverage.possible_input(side & given) is not None for side in (formula, ~formula)
+            coverage.possible_input(side & given) is not None or self._has_row(side & given)
+            for side in (formula, ~formula)
         )
         return LeftOut(amount, tuple(self.suspects), may_hold, may_fail)
+
+    def _has_row(self, formula: Formula) -> bool:
+        """A row may satisfy what no known values do, since the models sum out its other gaps."""
+        for table in self.tables:
+            try:
+                if holds_in(formula, table, self.budget).any():
+                    return True
+            except BudgetError:
+                raise
+            except KcshellError:  # the table lacks a column, or has a value that the formula cannot judge
+                continue
+        return False
